@@ -1,0 +1,4 @@
+//! Tepui's back end for AMD RDNA GPUs.
+
+pub mod isa;
+pub mod kernel;

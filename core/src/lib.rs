@@ -1,0 +1,1 @@
+//! The IR of the Tepui shader compiler.

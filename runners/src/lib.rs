@@ -1,0 +1,1 @@
+//! Executes shaders compiled by Tepui.

@@ -1,0 +1,1 @@
+//! A data-oriented GPU shader compiler.

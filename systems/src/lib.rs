@@ -1,0 +1,1 @@
+//! Tepui's lowering and optimisation passes, and the schedules that run them.

@@ -1,6 +1,6 @@
 //! A machine instruction over physical registers.
 
-use super::Opcode;
+use super::{Flags, Format, Opcode, OperandType};
 
 /// An operand, numbered as in a nine-bit source field: the first register of a tuple, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,6 +8,7 @@ pub struct Reg(pub u16);
 
 impl Reg {
     pub const VCC: Reg = Reg(106);
+    pub const VCC_HI: Reg = Reg(107);
     pub const NULL: Reg = Reg(124);
     pub const M0: Reg = Reg(125);
     pub const EXEC: Reg = Reg(126);
@@ -37,6 +38,24 @@ impl Reg {
     }
 }
 
+/// Consecutive registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegRange {
+    pub first: Reg,
+    pub dwords: u16,
+}
+
+impl RegRange {
+    /// The registers' numbers, as in [`Reg`].
+    pub fn numbers(self) -> std::ops::Range<usize> {
+        usize::from(self.first.0)..usize::from(self.first.0) + usize::from(self.dwords)
+    }
+
+    pub fn overlaps(self, other: RegRange) -> bool {
+        self.numbers().start < other.numbers().end && other.numbers().start < self.numbers().end
+    }
+}
+
 /// Which of an opcode's encodings an instruction uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
@@ -58,6 +77,29 @@ pub struct Dpp {
     pub fetch_inactive: bool,
 }
 
+impl Dpp {
+    pub const ROW_MIRROR: u16 = 0x140;
+    pub const ROW_HALF_MIRROR: u16 = 0x141;
+    /// These five take a lane count, index or mask in their low four bits.
+    pub const ROW_SHL: u16 = 0x100;
+    pub const ROW_SHR: u16 = 0x110;
+    pub const ROW_ROR: u16 = 0x120;
+    pub const ROW_SHARE: u16 = 0x150;
+    pub const ROW_XMASK: u16 = 0x160;
+    /// Not a `DPP_CTRL` value: selects DPP8, whose eight 3-bit lane numbers are in [`Inst::literal`].
+    pub const EIGHT_LANES: u16 = 0xffff;
+
+    /// A permutation that writes every active lane, and reads zero from missing and inactive ones.
+    pub const fn new(control: u16) -> Dpp {
+        Dpp { control, row_mask: 15, bank_mask: 15, bound_control: true, fetch_inactive: false }
+    }
+
+    /// The control with which lane `i` of each quad reads lane `lanes[i]`.
+    pub const fn quad_perm(lanes: [u16; 4]) -> u16 {
+        lanes[0] | lanes[1] << 2 | lanes[2] << 4 | lanes[3] << 6
+    }
+}
+
 /// Vector ALU modifiers. Each mask has one bit for each source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Modifiers {
@@ -65,7 +107,8 @@ pub struct Modifiers {
     pub neg: u8,
     /// `neg_hi` in VOP3P.
     pub abs: u8,
-    /// Bit 3 selects the half of the destination.
+    /// Bit 3 selects the half of the destination. In the 32-bit encodings only VGPRs have a high half.
+    /// For `v_permlane16` and `v_permlanex16`, bit 0 fetches inactive lanes and bit 1 is the bound control.
     pub op_sel: u8,
     pub op_sel_hi: u8,
     pub omod: u8,
@@ -95,6 +138,9 @@ bitflags::bitflags! {
 /// | MUBUF | loaded data | descriptor, vector address, scalar offset, stored data | offset |
 /// | Global, scratch | loaded data | scalar base or `NULL`, vector address, none, stored data | offset |
 /// | DS | loaded data | none, address, first data, second data | offset, or `offset0 + (offset1 << 8)` |
+///
+/// `v_fmamk` and `v_fmaak` have three sources in the order of `v_fma`, one of them `LITERAL`. A returning buffer
+/// atomic has one register as both `dst[0]` and `src[3]`. `v_swap_b32 a, b` has `dst` `[a, b]` and `src` `[b, a]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Opcode,
@@ -109,8 +155,11 @@ pub struct Inst {
 }
 
 impl Inst {
-    /// An instruction with no operands or modifiers.
+    /// An instruction with no operands or modifiers. Packed sources give their high halves to the high result.
+    #[inline]
     pub fn new(op: Opcode) -> Inst {
+        let info = op.info();
+        let op_sel_hi = if info.has(Flags::MIX) { 0 } else { info.op_sel_hi };
         Inst {
             op,
             form: Form::Native,
@@ -118,9 +167,87 @@ impl Inst {
             src: [Reg::NONE; 4],
             literal: 0,
             imm: 0,
-            modifiers: Modifiers::default(),
+            modifiers: Modifiers { op_sel_hi, ..Modifiers::default() },
             memory: MemoryFlags::empty(),
             dpp: None,
         }
     }
+
+    /// An instruction with these leading operands, in its native form.
+    ///
+    /// # Panics
+    /// If there are more than two results or four sources.
+    #[inline]
+    pub fn with(op: Opcode, dst: &[Reg], src: &[Reg]) -> Inst {
+        let mut inst = Inst::new(op);
+        inst.dst[..dst.len()].copy_from_slice(dst);
+        inst.src[..src.len()].copy_from_slice(src);
+        inst
+    }
+
+    /// The format in which this instruction is encoded.
+    #[inline]
+    pub fn format(&self) -> Format {
+        if self.form == Form::Vop3 && self.op.info().format != Format::Vop3p {
+            Format::Vop3
+        } else {
+            self.op.info().format
+        }
+    }
+
+    #[inline]
+    pub fn has_literal(&self) -> bool {
+        self.src[..3].contains(&Reg::LITERAL)
+    }
+
+    /// The length of the encoding in dwords.
+    #[inline]
+    pub fn words(&self) -> u32 {
+        use Format::*;
+        let short = matches!(self.format(), Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc);
+        2 - u32::from(short) + u32::from(self.has_literal() || self.dpp.is_some())
+    }
+
+    /// How a source is read, given the modifiers.
+    pub fn src_type(&self, index: usize) -> OperandType {
+        let info = self.op.info();
+        if info.has(Flags::MIX) && self.modifiers.op_sel_hi >> index & 1 != 0 {
+            OperandType::F16
+        } else {
+            info.src[index]
+        }
+    }
+
+    /// How many registers a source takes; 0 if this instruction has no such source.
+    pub fn src_dwords(&self, index: usize, wave_size: u32) -> u32 {
+        let info = self.op.info();
+        match (info.format, index) {
+            (Format::Mubuf, 1) => (self.memory & (MemoryFlags::OFFEN | MemoryFlags::IDXEN)).bits().count_ones(),
+            (Format::Global, 1) if !self.src[0].is_scalar() => 2,
+            (Format::Scratch, 1) if self.src[1] == Reg::NONE => 0,
+            _ => info.src[index].dwords(wave_size),
+        }
+    }
+
+    /// How many registers a result takes; 0 if this instruction has no such result.
+    pub fn dst_dwords(&self, index: usize, wave_size: u32) -> u32 {
+        let info = self.op.info();
+        let returns_nothing =
+            info.has(Flags::ATOMIC) && info.format.is_vmem() && !self.memory.contains(MemoryFlags::GLC);
+        if returns_nothing { 0 } else { info.dst[index].dwords(wave_size) }
+    }
+
+    /// The registers among the sources, leaving out constants, `null` and `scc`.
+    pub fn reads(&self, wave_size: u32) -> impl Iterator<Item = RegRange> {
+        (0..4).filter_map(move |index| registers(self.src[index], self.src_dwords(index, wave_size)))
+    }
+
+    /// The registers among the results, leaving out `null`.
+    pub fn writes(&self, wave_size: u32) -> impl Iterator<Item = RegRange> {
+        (0..2).filter_map(move |index| registers(self.dst[index], self.dst_dwords(index, wave_size)))
+    }
+}
+
+fn registers(first: Reg, dwords: u32) -> Option<RegRange> {
+    (dwords > 0 && (first.is_scalar() || first.is_vgpr())).then_some(RegRange { first, dwords: dwords as u16 })
 }

@@ -1,0 +1,305 @@
+//! Instructions as text, in the syntax of LLVM 22 with true 16-bit registers (`v1.l`, `v1.h`).
+
+use std::fmt::{self, Display, Formatter, Result, Write};
+
+use super::constants::FLOAT_NAMES;
+use super::{Decoded, Dpp, Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange, Wait};
+
+/// The `s_sendmsg` that frees a wave's VGPRs.
+const DEALLOC_VGPRS: i32 = 3;
+
+impl Inst {
+    pub fn display(&self, wave_size: u32) -> impl Display {
+        fmt::from_fn(move |f| Printer { inst: self, wave_size }.print(f))
+    }
+
+    /// Whether LLVM's assembler has a spelling for these exact bits.
+    pub(super) fn is_spellable(&self) -> bool {
+        let info = self.op.info();
+        // LLVM takes the literal of a 16-bit or mixed-precision operand as 16 bits wide.
+        let cuts_literal = |index: usize| {
+            self.src[index] == Reg::LITERAL
+                && self.literal > 0xffff
+                && (info.src[index].bits() == 16 || info.has(Flags::MIX))
+        };
+        !(0..3).any(cuts_literal)
+    }
+}
+
+impl Decoded {
+    pub fn display(&self, wave_size: u32) -> impl Display {
+        fmt::from_fn(move |f| {
+            let Some(dual) = &self.dual else { return self.inst.display(wave_size).fmt(f) };
+            for (inst, prefix) in [(&self.inst, "v_dual"), (dual, " :: v_dual")] {
+                write!(f, "{prefix}{}", &inst.op.info().name[1..])?;
+                let sources = if inst.op == Opcode::v_cndmask_b32 { 2 } else { inst.op.info().encoded_sources() };
+                Printer { inst, wave_size }.alu_operands(f, sources)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Display for RegRange {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let (file, index) = match (self.first, self.dwords) {
+            (Reg::VCC, 2) => return f.write_str("vcc"),
+            (Reg::EXEC, 2) => return f.write_str("exec"),
+            (Reg(index @ 0..106), _) => ('s', index),
+            (Reg(number @ 256..512), _) => ('v', number - 256),
+            (other, _) => return other.fmt(f),
+        };
+        match self.dwords {
+            0 | 1 => write!(f, "{file}{index}"),
+            dwords => write!(f, "{file}[{index}:{}]", index + dwords - 1),
+        }
+    }
+}
+
+impl Display for Reg {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        f.write_str(match *self {
+            Reg(0..106 | 256..512) => return RegRange { first: *self, dwords: 1 }.fmt(f),
+            Reg::VCC => "vcc_lo",
+            Reg::VCC_HI => "vcc_hi",
+            Reg::NULL => "null",
+            Reg::M0 => "m0",
+            Reg::EXEC => "exec_lo",
+            Reg::EXEC_HI => "exec_hi",
+            Reg::SCC => "src_scc",
+            Reg::LITERAL => "literal",
+            Reg::NONE => "off",
+            _ => match (self.as_integer(), self.float_index()) {
+                (Some(integer), _) => return integer.fmt(f),
+                (_, Some(index)) => FLOAT_NAMES[index],
+                _ => return write!(f, "reserved{}", self.0),
+            },
+        })
+    }
+}
+
+struct Printer<'a> {
+    inst: &'a Inst,
+    wave_size: u32,
+}
+
+impl Printer<'_> {
+    fn print(&self, f: &mut Formatter) -> Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        f.write_str(info.name)?;
+        match info.format {
+            Format::Sop1 | Format::Sop2 | Format::Sopc => self.alu_operands(f, info.encoded_sources()),
+            Format::Sopk => {
+                self.alu_operands(f, info.encoded_sources())?;
+                write!(f, ", {:#x}", inst.imm as u16)
+            }
+            Format::Sopp => self.control(f),
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => self.vector(f),
+            _ if info.sources == 0 => Ok(()),
+            Format::Ds => self.lds(f),
+            Format::Smem | Format::Mubuf | Format::Global | Format::Scratch => self.memory(f),
+        }
+    }
+
+    fn dst(&self, index: usize) -> RegRange {
+        RegRange { first: self.inst.dst[index], dwords: self.inst.dst_dwords(index, self.wave_size) as u16 }
+    }
+
+    fn src(&self, index: usize) -> RegRange {
+        RegRange { first: self.inst.src[index], dwords: self.inst.src_dwords(index, self.wave_size) as u16 }
+    }
+
+    fn control(&self, f: &mut Formatter) -> Result {
+        let imm = self.inst.imm;
+        let wait = Wait::unpack(imm);
+        match self.inst.op {
+            Opcode::s_waitcnt if wait.pack() == imm && wait != Wait::NONE => {
+                let counters = [("vm", wait.vm, 63), ("exp", wait.exp, 7), ("lgkm", wait.lgkm, 63)];
+                let mut waited = counters.into_iter().filter(|(_, count, maximum)| count < maximum);
+                waited.try_for_each(|(name, count, _)| write!(f, " {name}cnt({count})"))
+            }
+            Opcode::s_sendmsg if imm == DEALLOC_VGPRS => f.write_str(" sendmsg(MSG_DEALLOC_VGPRS)"),
+            op if op.info().has(Flags::BRANCH) => write!(f, " {imm}"),
+            op if op.info().has(Flags::IMMEDIATE) => write!(f, " {imm:#x}"),
+            _ => Ok(()),
+        }
+    }
+
+    fn alu_operands(&self, f: &mut Formatter, sources: usize) -> Result {
+        let results = if self.inst.op == Opcode::v_swap_b32 { 1 } else { 2 };
+        let mut separator = " ";
+        for index in (0..results).filter(|&index| self.dst(index).dwords > 0) {
+            write!(f, "{separator}{}", self.dst(index))?;
+            if index == 0 {
+                f.write_str(self.half_suffix(self.inst.dst[0], 3))?;
+            }
+            separator = ", ";
+        }
+        for index in 0..sources {
+            f.write_str(separator)?;
+            self.alu_source(f, index)?;
+            separator = ", ";
+        }
+        Ok(())
+    }
+
+    fn half_suffix(&self, reg: Reg, bit: usize) -> &'static str {
+        let info = self.inst.op.info();
+        if !reg.is_vgpr() || info.format == Format::Vop3p || info.op_sel >> bit & 1 == 0 {
+            return "";
+        }
+        if self.inst.modifiers.op_sel >> bit & 1 != 0 { ".h" } else { ".l" }
+    }
+
+    fn alu_source(&self, f: &mut Formatter, index: usize) -> Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        let reg = inst.src[index];
+        let is_inline_syntax = info.format != Format::Vop3p || info.has(Flags::MIX);
+        let [neg, abs] =
+            [inst.modifiers.neg, inst.modifiers.abs].map(|mask| is_inline_syntax && mask >> index & 1 != 0);
+        // A minus sign in front of a number would become part of it.
+        let is_number = reg.is_inline() || reg == Reg::LITERAL;
+        let (open, close) = match (neg, abs) {
+            (false, false) => ("", ""),
+            (false, true) => ("|", "|"),
+            (true, true) => ("-|", "|"),
+            (true, false) if is_number => ("neg(", ")"),
+            (true, false) => ("-", ""),
+        };
+        f.write_str(open)?;
+        match reg {
+            Reg::LITERAL if could_be_inline(inst.literal) => write!(f, "lit({:#x})", inst.literal)?,
+            Reg::LITERAL => write!(f, "{:#x}", inst.literal)?,
+            Reg(248) if info.src[index].bits() == 64 => f.write_str("0.15915494309189532")?,
+            _ => write!(f, "{}{}", self.src(index), self.half_suffix(reg, index))?,
+        }
+        f.write_str(close)
+    }
+
+    fn vector(&self, f: &mut Formatter) -> Result {
+        let (inst, info, modifiers) = (self.inst, self.inst.op.info(), self.inst.modifiers);
+        let has_two_forms = !matches!(info.format, Format::Vop3 | Format::Vop3p) && !info.has(Flags::NO_VOP3);
+        let is_long = matches!(inst.format(), Format::Vop3 | Format::Vop3p);
+        f.write_str(match (inst.dpp.is_some(), is_long) {
+            (true, true) => "_e64_dpp",
+            (true, false) => "_dpp",
+            (false, true) if has_two_forms => "_e64",
+            (false, false) if has_two_forms => "_e32",
+            _ => "",
+        })?;
+        let sources = if inst.op == Opcode::v_swap_b32 { 1 } else { info.encoded_sources() };
+        self.alu_operands(f, sources)?;
+        if info.format == Format::Vop3p {
+            self.packed_modifiers(f, sources)?;
+        } else if matches!(inst.op, Opcode::v_permlane16_b32 | Opcode::v_permlanex16_b32) {
+            bit_list(f, "op_sel", modifiers.op_sel, 2, 0)?;
+        } else if (0..sources).any(|index| modifiers.op_sel >> index & 1 != 0 && !inst.src[index].is_vgpr()) {
+            // Only VGPRs have a suffix for their high half.
+            let dst = modifiers.op_sel >> 3;
+            bit_list(f, "op_sel", modifiers.op_sel & 7 | dst << sources, sources + 1, 0)?;
+        }
+        if modifiers.clamp {
+            f.write_str(" clamp")?;
+        }
+        f.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(modifiers.omod & 3)])?;
+        inst.dpp.map_or(Ok(()), |dpp| self.dpp(f, dpp))
+    }
+
+    fn packed_modifiers(&self, f: &mut Formatter, sources: usize) -> Result {
+        let (info, modifiers) = (self.inst.op.info(), self.inst.modifiers);
+        let all = (1 << sources) - 1;
+        let is_mix = info.has(Flags::MIX);
+        bit_list(f, "op_sel", modifiers.op_sel, sources, 0)?;
+        bit_list(f, "op_sel_hi", (modifiers.op_sel_hi | !info.op_sel_hi) & all, sources, if is_mix { 0 } else { all })?;
+        if !is_mix {
+            bit_list(f, "neg_lo", modifiers.neg, sources, 0)?;
+            bit_list(f, "neg_hi", modifiers.abs, sources, 0)?;
+        }
+        Ok(())
+    }
+
+    fn dpp(&self, f: &mut Formatter, dpp: Dpp) -> Result {
+        let amount = dpp.control & 15;
+        match (dpp.control, dpp.control & !15) {
+            (Dpp::EIGHT_LANES, _) => field_list(f, "dpp8", self.inst.literal, 3, 8),
+            (0..=0xff, _) => field_list(f, "quad_perm", u32::from(dpp.control), 2, 4),
+            (Dpp::ROW_MIRROR, _) => f.write_str(" row_mirror"),
+            (Dpp::ROW_HALF_MIRROR, _) => f.write_str(" row_half_mirror"),
+            (_, Dpp::ROW_SHL) => write!(f, " row_shl:{amount}"),
+            (_, Dpp::ROW_SHR) => write!(f, " row_shr:{amount}"),
+            (_, Dpp::ROW_ROR) => write!(f, " row_ror:{amount}"),
+            (_, Dpp::ROW_SHARE) => write!(f, " row_share:{amount}"),
+            (_, Dpp::ROW_XMASK) => write!(f, " row_xmask:{amount}"),
+            (reserved, _) => write!(f, " dpp_ctrl:{reserved:#x}"),
+        }?;
+        if dpp.control != Dpp::EIGHT_LANES {
+            write!(f, " row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask)?;
+            f.write_str(if dpp.bound_control { " bound_ctrl:1" } else { "" })?;
+        }
+        f.write_str(if dpp.fetch_inactive { " fi:1" } else { "" })
+    }
+
+    fn lds(&self, f: &mut Formatter) -> Result {
+        operand_list(f, [self.dst(0), self.src(1), self.src(2), self.src(3)].into_iter().filter(|it| it.dwords > 0))?;
+        let imm = self.inst.imm;
+        if self.inst.op.info().has(Flags::TWO_ADDRESSES) {
+            offset(f, "offset0", imm & 255)?;
+            offset(f, "offset1", imm >> 8)
+        } else {
+            offset(f, "offset", imm)
+        }
+    }
+
+    fn memory(&self, f: &mut Formatter) -> Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        match info.format {
+            Format::Smem => operand_list(f, [self.dst(0), self.src(0), self.src(1)]),
+            Format::Mubuf => {
+                let data = if info.has(Flags::LOAD) { self.dst(0) } else { self.src(3) };
+                operand_list(f, [data, self.src(1), self.src(0), self.src(2)])
+            }
+            _ => {
+                let base =
+                    if inst.src[0] == Reg::NULL { RegRange { first: Reg::NONE, dwords: 1 } } else { self.src(0) };
+                let present = |range: RegRange| (range.dwords > 0).then_some(range);
+                let operands = [present(self.dst(0)), Some(self.src(1)), present(self.src(3)), Some(base)];
+                operand_list(f, operands.into_iter().flatten())
+            }
+        }?;
+        let flags = |f: &mut Formatter, names: &[(MemoryFlags, &str)]| {
+            names.iter().filter(|(flag, _)| inst.memory.contains(*flag)).try_for_each(|(_, name)| f.write_str(name))
+        };
+        flags(f, &[(MemoryFlags::IDXEN, " idxen"), (MemoryFlags::OFFEN, " offen")])?;
+        offset(f, "offset", inst.imm)?;
+        flags(f, &[(MemoryFlags::GLC, " glc"), (MemoryFlags::SLC, " slc"), (MemoryFlags::DLC, " dlc")])
+    }
+}
+
+/// Whether an assembler might turn this literal into an inline constant unless told not to.
+fn could_be_inline(literal: u32) -> bool {
+    let is_inline_as = |ty: OperandType| Reg::inline(ty.expand_literal(literal), ty).is_some();
+    is_inline_as(OperandType::F32)
+        || is_inline_as(OperandType::F64)
+        || (literal <= 0xffff && is_inline_as(OperandType::F16))
+}
+
+fn operand_list(f: &mut Formatter, operands: impl IntoIterator<Item = RegRange>) -> Result {
+    let mut operands = operands.into_iter().enumerate();
+    operands.try_for_each(|(index, operand)| write!(f, "{} {operand}", if index == 0 { "" } else { "," }))
+}
+
+fn offset(f: &mut Formatter, name: &str, value: i32) -> Result {
+    if value == 0 { Ok(()) } else { write!(f, " {name}:{value}") }
+}
+
+fn bit_list(f: &mut Formatter, name: &str, bits: u8, count: usize, default: u8) -> Result {
+    if bits == default { Ok(()) } else { field_list(f, name, u32::from(bits), 1, count) }
+}
+
+fn field_list(f: &mut Formatter, name: &str, fields: u32, width: usize, count: usize) -> Result {
+    write!(f, " {name}:")?;
+    for index in 0..count {
+        write!(f, "{}{}", if index == 0 { '[' } else { ',' }, fields >> (index * width) & ((1 << width) - 1))?;
+    }
+    f.write_char(']')
+}

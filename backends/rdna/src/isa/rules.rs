@@ -1,0 +1,248 @@
+//! Which operands and modifiers an instruction may have.
+
+use arrayvec::ArrayVec;
+
+use super::{Dpp, Flags, Form, Format, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
+
+/// The rule that an instruction breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct OperandError(pub &'static str);
+
+type Result = std::result::Result<(), OperandError>;
+
+fn require(condition: bool, otherwise: &'static str) -> Result {
+    if condition { Ok(()) } else { Err(OperandError(otherwise)) }
+}
+
+bitflags::bitflags! {
+    /// What may stand in an operand's place.
+    #[derive(Clone, Copy, PartialEq)]
+    struct Allowed: u8 {
+        const VGPR = 1;
+        const SGPR = 2;
+        const NULL = 4;
+        const INLINE = 8;
+        const LITERAL = 16;
+        const SCC = 32;
+        const SGPR_OR_NULL = 2 | 4;
+        const SCALAR = 2 | 4 | 8 | 16 | 32;
+    }
+}
+
+/// Checks that the hardware can encode and execute an instruction.
+pub fn validate(inst: &Inst, wave_size: u32) -> Result {
+    let info = inst.op.info();
+    let has_long_form = info.format.is_valu() && !info.has(Flags::NO_VOP3);
+    require(inst.form == Form::Native || has_long_form, "the opcode has no VOP3 form")?;
+    for index in 0..2 {
+        check_operand(inst.dst[index], inst.dst_dwords(index, wave_size), allowed_result(inst, index))?;
+    }
+    for index in 0..4 {
+        check_operand(inst.src[index], inst.src_dwords(index, wave_size), allowed_source(inst, index))?;
+    }
+    let accumulates_in_place = info.accumulator().is_none_or(|index| inst.src[index] == inst.dst[0]);
+    require(accumulates_in_place, "the accumulator is not the destination")?;
+    require(immediate_range(inst).contains(&inst.imm), "the immediate is out of range")?;
+    require(allowed_memory_flags(inst).contains(inst.memory), "the opcode takes no such memory flag")?;
+    if info.format.is_valu() {
+        return check_vector(inst, wave_size);
+    }
+    require(inst.modifiers == Modifiers::default() && inst.dpp.is_none(), "only the vector ALU takes modifiers")?;
+    let returns_elsewhere = info.has(Flags::ATOMIC) && inst.dst[0] != Reg::NONE && inst.dst[0] != inst.src[3];
+    require(info.format != Format::Mubuf || !returns_elsewhere, "a buffer atomic returns into its data")?;
+    let is_special = |reg| matches!(reg, Reg::M0 | Reg::EXEC | Reg::EXEC_HI);
+    require(info.format != Format::Smem || !is_special(inst.dst[0]), "a scalar load cannot write m0 or exec")
+}
+
+/// Checks that two instructions can be issued as a pair.
+pub fn validate_dual(x: &Inst, y: &Inst, wave_size: u32) -> Result {
+    require(wave_size == 32, "dual issue needs wave32")?;
+    require(
+        x.op.dual_code().is_some_and(|code| code < 16) && y.op.dual_code().is_some(),
+        "the opcode cannot be paired",
+    )?;
+    for half in [x, y] {
+        validate(half, wave_size)?;
+        require(half.form == Form::Native && half.dpp.is_none(), "a pair takes no modifiers")?;
+    }
+    require((x.dst[0].0 ^ y.dst[0].0) & 1 != 0, "a pair needs an even and an odd destination")?;
+    for (index, bank_mask) in [3, 3, 1].into_iter().enumerate() {
+        let (a, b) = (x.src[index], y.src[index]);
+        require(!(a.is_vgpr() && b.is_vgpr()) || (a.0 ^ b.0) & bank_mask != 0, "a pair reads one bank twice")?;
+    }
+    require(!(x.has_literal() && y.has_literal()) || x.literal == y.literal, "a pair has two literals")?;
+    require(scalar_values(&[x, y], wave_size) <= 2, "too many scalar values on the constant bus")
+}
+
+fn check_operand(reg: Reg, dwords: u32, allowed: Allowed) -> Result {
+    if dwords == 0 {
+        return require(reg == Reg::NONE, "there is an operand too many");
+    }
+    let (number, end) = (u32::from(reg.0), u32::from(reg.0) + dwords);
+    let kind = match reg {
+        Reg::NONE => return Err(OperandError("an operand is missing")),
+        Reg::NULL => Allowed::NULL,
+        Reg::LITERAL => Allowed::LITERAL,
+        Reg::SCC => Allowed::SCC,
+        _ if reg.is_inline() => Allowed::INLINE,
+        _ if reg.is_vgpr() => {
+            require(end <= 512, "the registers run past v255")?;
+            Allowed::VGPR
+        }
+        Reg(0..=107 | 125..=127) => {
+            require(number % dwords.min(4) == 0, "the scalar registers are misaligned")?;
+            require(end <= 106 || (number >= 106 && dwords <= 2), "the registers run past s105")?;
+            Allowed::SGPR
+        }
+        _ => return Err(OperandError("the register is reserved")),
+    };
+    require(allowed.contains(kind), "an operand is of a kind that its place does not take")
+}
+
+fn allowed_result(inst: &Inst, index: usize) -> Allowed {
+    let info = inst.op.info();
+    if info.format == Format::Smem {
+        Allowed::SGPR
+    } else if info.format.is_salu() || info.dst[index] == OperandType::Mask || info.has(Flags::SCALAR_RESULT) {
+        Allowed::SGPR_OR_NULL
+    } else {
+        Allowed::VGPR
+    }
+}
+
+fn allowed_source(inst: &Inst, index: usize) -> Allowed {
+    use Opcode::*;
+    let info = inst.op.info();
+    let lane_select = Allowed::SGPR_OR_NULL | Allowed::INLINE;
+    match (inst.op, inst.format(), index) {
+        _ if info.src[index] == OperandType::Mask => Allowed::SGPR_OR_NULL,
+        _ if info.src[index] == OperandType::Matrix => Allowed::VGPR | Allowed::INLINE,
+        _ if info.dst[0] == OperandType::Matrix => Allowed::VGPR,
+        (s_setpc_b64, ..) => Allowed::SGPR,
+        (v_fmamk_f32 | v_fmamk_f16, _, 1) | (v_fmaak_f32 | v_fmaak_f16, _, 2) => Allowed::LITERAL,
+        (v_readlane_b32 | v_readfirstlane_b32 | v_swap_b32 | v_movrels_b32, _, 0) => Allowed::VGPR,
+        (v_permlane16_b32 | v_permlanex16_b32 | v_permlane64_b32, _, 0) => Allowed::VGPR,
+        (v_readlane_b32 | v_writelane_b32, _, 1) => lane_select,
+        (v_writelane_b32, _, 0) | (v_permlane16_b32 | v_permlanex16_b32, ..) => Allowed::SCALAR,
+        (_, Format::Sop1 | Format::Sop2 | Format::Sopc, _) => Allowed::SCALAR,
+        (_, Format::Smem | Format::Mubuf, 0) => Allowed::SGPR,
+        (s_waitcnt_vscnt | s_waitcnt_vmcnt | s_waitcnt_expcnt | s_waitcnt_lgkmcnt, ..) => Allowed::NULL,
+        (_, Format::Sopk | Format::Smem, _) | (_, Format::Global | Format::Scratch, 0) => Allowed::SGPR_OR_NULL,
+        (_, Format::Mubuf, 2) => lane_select,
+        (_, Format::Vop1 | Format::Vop2 | Format::Vopc, 0) | (_, Format::Vop3 | Format::Vop3p, _) => Allowed::all(),
+        _ => Allowed::VGPR,
+    }
+}
+
+fn immediate_range(inst: &Inst) -> std::ops::Range<i32> {
+    let info = inst.op.info();
+    match info.format {
+        _ if info.has(Flags::SIGNED_IMMEDIATE) => -0x8000..0x8000,
+        _ if info.has(Flags::IMMEDIATE) => 0..0x1_0000,
+        _ if info.sources == 0 => 0..1,
+        Format::Smem if info.src[0] == OperandType::B128 => 0..1 << 20,
+        Format::Smem => -(1 << 20)..1 << 20,
+        Format::Ds => 0..0x1_0000,
+        Format::Mubuf => 0..4096,
+        Format::Global | Format::Scratch => -4096..4096,
+        _ => 0..1,
+    }
+}
+
+fn allowed_memory_flags(inst: &Inst) -> MemoryFlags {
+    let info = inst.op.info();
+    match info.format {
+        _ if info.sources == 0 => MemoryFlags::empty(),
+        Format::Smem => MemoryFlags::GLC | MemoryFlags::DLC,
+        Format::Mubuf => MemoryFlags::all(),
+        Format::Global | Format::Scratch => MemoryFlags::GLC | MemoryFlags::DLC | MemoryFlags::SLC,
+        _ => MemoryFlags::empty(),
+    }
+}
+
+fn check_vector(inst: &Inst, wave_size: u32) -> Result {
+    let info = inst.op.info();
+    let is_short = !matches!(inst.format(), Format::Vop3 | Format::Vop3p);
+    for (index, (reg, ty)) in inst.dst.into_iter().zip(info.dst).chain(inst.src.into_iter().zip(info.src)).enumerate() {
+        if ty == OperandType::Mask {
+            let is_implied = is_short || index == 5;
+            require(!is_implied || reg == Reg::VCC, "this encoding has its mask in vcc")?;
+        }
+        require(!(is_short && ty.bits() == 16 && reg.is_vgpr()) || reg.0 < 384, "16-bit operands past v127 need VOP3")?;
+    }
+    if inst.op == Opcode::v_swap_b32 {
+        require(inst.dst == [inst.src[1], inst.src[0]], "a swap writes the registers that it reads")?;
+    }
+    if matches!(inst.op, Opcode::v_mad_u64_u32 | Opcode::v_mad_i64_i32) {
+        let overlaps = inst.writes(wave_size).take(1).any(|dst| inst.reads(wave_size).any(|src| src.overlaps(dst)));
+        require(!overlaps, "a 64-bit multiply-add must not overlap its sources")?;
+    }
+    let limit = if info.has(Flags::ONE_SCALAR) { 1 } else { 2 };
+    require(scalar_values(&[inst], wave_size) <= limit, "too many scalar values on the constant bus")?;
+    check_modifiers(inst, is_short)?;
+    inst.dpp.map_or(Ok(()), |dpp| check_dpp(inst, dpp))
+}
+
+/// How many distinct scalar values these instructions read. A literal read at two widths counts twice.
+fn scalar_values(insts: &[&Inst], wave_size: u32) -> usize {
+    let mut values = ArrayVec::<(Reg, bool), 8>::new();
+    for inst in insts {
+        for (index, &reg) in inst.src.iter().enumerate() {
+            let value = (reg, reg == Reg::LITERAL && inst.src_dwords(index, wave_size) == 2);
+            if (reg.is_scalar() || reg == Reg::LITERAL || reg == Reg::SCC) && !values.contains(&value) {
+                values.push(value);
+            }
+        }
+    }
+    values.len()
+}
+
+fn check_modifiers(inst: &Inst, is_short: bool) -> Result {
+    let (info, modifiers) = (inst.op.info(), inst.modifiers);
+    let mut allowed = Modifiers {
+        neg: info.float_sources,
+        abs: if info.has_carry_out() { 0 } else { info.float_sources },
+        op_sel: info.op_sel,
+        op_sel_hi: info.op_sel_hi,
+        omod: if info.has(Flags::OMOD) { 3 } else { 0 },
+        clamp: info.has(Flags::CLAMP),
+    };
+    if matches!(inst.op, Opcode::v_permlane16_b32 | Opcode::v_permlanex16_b32) {
+        allowed.op_sel = 3;
+    }
+    if info.has(Flags::SIGN_SELECT) {
+        allowed.neg = 3;
+    }
+    if is_short {
+        let in_dpp_word = if inst.dpp.is_some_and(|dpp| dpp.control != Dpp::EIGHT_LANES) { allowed.neg & 3 } else { 0 };
+        let vgprs = (0..3).fold(8, |mask, index| mask | u8::from(inst.src[index].is_vgpr()) << index);
+        allowed = Modifiers { neg: in_dpp_word, abs: in_dpp_word, op_sel: info.op_sel & vgprs, ..Modifiers::default() };
+    }
+    require(
+        modifiers.neg & !allowed.neg == 0 && modifiers.abs & !allowed.abs == 0,
+        "a source takes no neg or abs here",
+    )?;
+    require(modifiers.op_sel & !allowed.op_sel == 0, "an operand has no half to select here")?;
+    // The encoder overwrites the bits of `op_sel_hi` that have no meaning in VOP3P.
+    require(modifiers.op_sel_hi == 0 || info.format == Format::Vop3p, "only VOP3P has op_sel_hi")?;
+    require(modifiers.omod & !allowed.omod == 0, "the result takes no multiplier here")?;
+    require(!modifiers.clamp || allowed.clamp, "the result takes no clamp here")
+}
+
+fn check_dpp(inst: &Inst, dpp: Dpp) -> Result {
+    let info = inst.op.info();
+    require(!info.has(Flags::NO_DPP), "the opcode takes no DPP")?;
+    require(inst.src[0].is_vgpr() && !inst.has_literal(), "DPP needs a VGPR first and takes no literal")?;
+    require(info.sources < 2 || inst.src[1].is_vgpr(), "DPP needs a VGPR as the second source")?;
+    let is_valid = match dpp.control {
+        Dpp::EIGHT_LANES => {
+            Dpp { fetch_inactive: false, ..dpp } == Dpp::new(Dpp::EIGHT_LANES) && inst.literal < 1 << 24
+        }
+        0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 | 0x150..=0x16f => {
+            dpp.row_mask < 16 && dpp.bank_mask < 16
+        }
+        _ => false,
+    };
+    require(is_valid, "the DPP control is reserved")
+}

@@ -1,0 +1,47 @@
+//! The immediates of the wait instructions.
+
+/// How many operations of each kind may still be outstanding after an `s_waitcnt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait {
+    /// Vector loads and returning atomics.
+    pub vm: u8,
+    /// LDS accesses, scalar loads and messages.
+    pub lgkm: u8,
+    /// Exports.
+    pub exp: u8,
+}
+
+impl Wait {
+    /// Every counter at its maximum, which waits for nothing.
+    pub const NONE: Wait = Wait { vm: 63, lgkm: 63, exp: 7 };
+
+    /// The `simm16` of `s_waitcnt`. A count above its maximum is lowered to that.
+    #[inline]
+    pub fn pack(self) -> i32 {
+        let Wait { vm, lgkm, exp } = self.stricter(Wait::NONE);
+        i32::from(vm) << 10 | i32::from(lgkm) << 4 | i32::from(exp)
+    }
+
+    pub const fn unpack(imm: i32) -> Wait {
+        Wait { vm: (imm >> 10) as u8 & 63, lgkm: (imm >> 4) as u8 & 63, exp: imm as u8 & 7 }
+    }
+
+    /// The wait that covers both.
+    #[inline]
+    pub fn stricter(self, other: Wait) -> Wait {
+        Wait { vm: self.vm.min(other.vm), lgkm: self.lgkm.min(other.lgkm), exp: self.exp.min(other.exp) }
+    }
+}
+
+/// Immediates of `s_waitcnt_depctr`. Combine them with `&`.
+pub mod depctr {
+    /// Waits until every vector ALU result is written.
+    pub const VALU_RESULTS: i32 = 0x0fff;
+    /// Waits until every scalar ALU result is written.
+    pub const SALU_RESULTS: i32 = 0xfffe;
+
+    /// Whether waiting for `imm` includes the wait `wanted`.
+    pub const fn covers(imm: i32, wanted: i32) -> bool {
+        imm & !wanted & 0xffff == 0
+    }
+}

@@ -1,0 +1,156 @@
+//! Random valid instructions.
+
+use fastrand::Rng;
+use tepui_rdna::isa::{Decoded, Dpp, Flags, Form, Format, Inst, MemoryFlags, Opcode, OperandType, Reg};
+use tepui_rdna::isa::{validate, validate_dual};
+
+/// Every opcode in every form, `count` times each, and dual-issue pairs in wave32.
+pub fn instructions(wave_size: u32, count: usize) -> Vec<Decoded> {
+    let mut rng = Rng::with_seed(u64::from(wave_size));
+    let mut all = Vec::new();
+    for &op in Opcode::ALL {
+        let info = op.info();
+        let is_short = matches!(info.format, Format::Vop1 | Format::Vop2 | Format::Vopc);
+        let forms = 1 + usize::from(is_short && !info.has(Flags::NO_VOP3));
+        let dpps = 1 + usize::from(info.format.is_valu() && !info.has(Flags::NO_DPP));
+        for &form in &[Form::Native, Form::Vop3][..forms] {
+            for &dpp in &[false, true][..dpps] {
+                all.extend((0..count).map(|_| Decoded::from(instruction(&mut rng, op, form, dpp, wave_size))));
+            }
+        }
+    }
+    let pairable = || Opcode::ALL.iter().copied().filter(|op| wave_size == 32 && op.dual_code().is_some());
+    for x in pairable().filter(|op| op.dual_code() < Some(16)) {
+        for y in pairable() {
+            all.extend((0..count).map(|_| pair(&mut rng, [x, y])));
+        }
+    }
+    all
+}
+
+fn pair(rng: &mut Rng, ops: [Opcode; 2]) -> Decoded {
+    loop {
+        let [x, mut y] = ops.map(|op| instruction(rng, op, Form::Native, false, 32));
+        if x.has_literal() && y.has_literal() {
+            y.literal = x.literal;
+        }
+        if validate_dual(&x, &y, 32).is_ok() {
+            return Decoded { inst: x, dual: Some(y), words: 2 + u32::from(x.has_literal() || y.has_literal()) };
+        }
+    }
+}
+
+/// Starts from a plain instruction and keeps each random change that leaves it valid.
+fn instruction(rng: &mut Rng, op: Opcode, form: Form, dpp: bool, wave_size: u32) -> Inst {
+    let mut inst = plain(op, form, wave_size);
+    inst.dpp = dpp.then_some(Dpp::new(Dpp::ROW_MIRROR));
+    assert_eq!(validate(&inst, wave_size), Ok(()), "{}", inst.display(wave_size));
+    for _ in 0..80 {
+        let changed = change(rng, inst, wave_size);
+        if validate(&changed, wave_size).is_ok() {
+            inst = changed;
+        }
+    }
+    if inst.has_literal() {
+        let edges = [0, 1, 64, 65, 0x3c00, 0xffff, 0x3f80_0000, 0x3ff0_0000, 0xffff_ffff, 0xffff_fff0, 0x8000_0000];
+        inst.literal = [rng.u32(..), rng.u32(..0x1_0000), edges[rng.usize(..edges.len())]][rng.usize(..3)];
+    }
+    inst
+}
+
+fn plain(op: Opcode, form: Form, wave_size: u32) -> Inst {
+    let info = op.info();
+    let mut inst = Inst { form, ..Inst::new(op) };
+    for index in 0..4 {
+        let is_scalar = match (info.format, index) {
+            (Format::Mubuf, 0 | 2) | (Format::Global | Format::Scratch, 0) | (Format::Smem, _) => true,
+            (Format::Vop3, 0) => op == Opcode::v_writelane_b32,
+            (Format::Vop3, _) => info.name.contains("lane"),
+            (format, _) => format.is_salu(),
+        };
+        inst.src[index] = match (op, info.src[index], index) {
+            _ if inst.src_dwords(index, wave_size) == 0 => Reg::NONE,
+            (Opcode::v_fmamk_f32 | Opcode::v_fmamk_f16, _, 1) | (Opcode::v_fmaak_f32 | Opcode::v_fmaak_f16, _, 2) => {
+                Reg::LITERAL
+            }
+            (_, OperandType::Mask, _) => Reg::VCC,
+            _ if info.name.starts_with("s_waitcnt") => Reg::NULL,
+            _ if is_scalar => Reg::sgpr(4),
+            _ => Reg::vgpr(8 * index as u16),
+        };
+    }
+    for index in 0..2 {
+        inst.dst[index] = match info.dst[index] {
+            OperandType::None => Reg::NONE,
+            OperandType::Mask => Reg::VCC,
+            _ if info.format.is_salu() || info.format == Format::Smem || info.has(Flags::SCALAR_RESULT) => {
+                Reg::sgpr(16)
+            }
+            _ => Reg::vgpr(40),
+        };
+    }
+    with_implied_operands(&mut Rng::with_seed(0), inst, wave_size)
+}
+
+fn change(rng: &mut Rng, mut inst: Inst, wave_size: u32) -> Inst {
+    let bit = 1 << rng.u8(..4);
+    match rng.u8(..16) {
+        0..=1 => inst.dst[rng.usize(..2)] = operand(rng),
+        2..=7 => inst.src[rng.usize(..4)] = operand(rng),
+        8 => inst.modifiers.neg ^= bit,
+        9 => inst.modifiers.abs ^= bit,
+        10 => inst.modifiers.op_sel ^= bit,
+        11 => inst.modifiers.op_sel_hi ^= bit & inst.op.info().op_sel_hi,
+        12 if rng.bool() => inst.modifiers.clamp ^= true,
+        12 => inst.modifiers.omod = rng.u8(..4),
+        13 => inst.imm = rng.i32(..) >> rng.u32(10..32),
+        14 => inst.memory ^= MemoryFlags::from_bits_retain(1 << rng.u8(..5)),
+        _ if inst.dpp.is_none() => {}
+        _ if rng.u8(..4) == 0 => {
+            inst.dpp = Some(Dpp { fetch_inactive: rng.bool(), ..Dpp::new(Dpp::EIGHT_LANES) });
+            inst.literal = rng.u32(..1 << 24);
+        }
+        _ => {
+            inst.literal = 0;
+            inst.dpp = Some(Dpp {
+                control: rng.u16(0xc0..0x170),
+                row_mask: rng.u8(..16),
+                bank_mask: rng.u8(..16),
+                bound_control: rng.bool(),
+                fetch_inactive: rng.bool(),
+            });
+        }
+    }
+    with_implied_operands(rng, inst, wave_size)
+}
+
+fn with_implied_operands(rng: &mut Rng, mut inst: Inst, wave_size: u32) -> Inst {
+    let info = inst.op.info();
+    if let Some(index) = info.accumulator() {
+        inst.src[index] = inst.dst[0];
+    }
+    if inst.op == Opcode::v_swap_b32 {
+        (inst.dst[1], inst.src[1]) = (inst.src[0], inst.dst[0]);
+    }
+    if info.format == Format::Mubuf {
+        inst.src[1] = if inst.src_dwords(1, wave_size) == 0 { Reg::NONE } else { Reg::vgpr(rng.u16(..255)) };
+    }
+    if info.format.is_vmem() && info.has(Flags::ATOMIC) {
+        let result = if info.format == Format::Mubuf { inst.src[3] } else { Reg::vgpr(rng.u16(..255)) };
+        inst.dst[0] = if inst.dst_dwords(0, wave_size) == 0 { Reg::NONE } else { result };
+    }
+    inst
+}
+
+fn operand(rng: &mut Rng) -> Reg {
+    const SPECIAL: [Reg; 8] = [Reg::VCC, Reg::VCC_HI, Reg::NULL, Reg::M0, Reg::EXEC, Reg::EXEC_HI, Reg::SCC, Reg::NONE];
+    match rng.u8(..10) {
+        0..=2 => Reg::vgpr(rng.u16(..256)),
+        3 => Reg::sgpr(rng.u16(..106)),
+        4 => Reg::sgpr(rng.u16(..26) * 4),
+        5..=6 => SPECIAL[rng.usize(..SPECIAL.len())],
+        7 => Reg(rng.u16(128..=208)),
+        8 => Reg(rng.u16(240..=248)),
+        _ => Reg::LITERAL,
+    }
+}

@@ -1,1 +1,24 @@
 //! The IR of the Tepui shader compiler.
+//!
+//! A shader and each of its functions is a bevy entity whose components are dense tables. Instructions, defs, derefs,
+//! types and variables are typed ids that index those tables.
+
+pub mod body;
+pub mod builder;
+pub mod copier;
+mod entity;
+mod error;
+pub mod limits;
+pub mod op;
+pub mod rewriter;
+pub mod shader;
+mod shape;
+
+pub use body::{Body, Flags, View};
+pub use builder::{Builder, Label};
+pub use copier::Copier;
+pub use entity::{Def, DerefId, FunctionId, Inst, Interned, IoId, Row, SpecId, TypeId};
+pub use error::{Error, Progress, Result};
+pub use op::{Class, Op};
+pub use rewriter::{Edit, Rewriter};
+pub use shape::Shape;

@@ -1,0 +1,335 @@
+//! The tables of a function. Each is a component of the function's entity, and has a row for each instruction.
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryData;
+
+use crate::op::{Attr, Class, Op, eval};
+use crate::{Def, Inst, Row, Shape};
+
+#[derive(Component, Clone, Debug, Default)]
+pub struct Ops(pub Vec<Op>);
+
+/// The shape of each result.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Shapes(pub Vec<Shape>);
+
+/// The immediate of each instruction. The op says which [`Attr`] it packs.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Attrs(pub Vec<u64>);
+
+#[derive(Component, Clone, Debug, Default)]
+pub struct InstFlags(pub Vec<Flags>);
+
+/// Operand lists, in one pool.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Operands {
+    spans: Vec<Span>,
+    pool: Vec<Def>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+/// Program order. A row that is not listed is either floating ([`Class::FLOATING`]) or dead.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Order {
+    pub insts: Vec<Inst>,
+    /// At least the classes of the ops in use. Systems are skipped by it.
+    pub classes: Class,
+}
+
+bitflags::bitflags! {
+    /// Qualifiers of an instruction. Those of memory also qualify variables, members and derefs.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        /// Neither fused nor reassociated.
+        const EXACT = 1;
+        /// NaN, infinity and the sign of zero are kept.
+        const PRESERVE = 1 << 1;
+        /// Never merged or dropped.
+        const VOLATILE = 1 << 2;
+        /// Visible to other workgroups without a barrier's help.
+        const COHERENT = 1 << 3;
+        /// No other binding reaches the same memory.
+        const RESTRICT = 1 << 4;
+        /// Not written through this binding.
+        const READ_ONLY = 1 << 5;
+        /// Nothing writes the memory while the shader runs.
+        const REORDERABLE = 1 << 6;
+        const NON_TEMPORAL = 1 << 7;
+        /// The resource may differ between the lanes of a subgroup.
+        const NON_UNIFORM = 1 << 8;
+        /// On a marker that closes a region: control never gets here, so the marker has no operands.
+        const UNREACHABLE = 1 << 9;
+        /// On a loop: the author asks for unrolling.
+        const UNROLL = 1 << 10;
+        const DONT_UNROLL = 1 << 11;
+    }
+}
+
+impl Operands {
+    #[inline]
+    pub fn get(&self, row: impl Row) -> &[Def] {
+        let span = self.spans[row.into()];
+        &self.pool[span.start as usize..span.end as usize]
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, row: impl Row) -> &mut [Def] {
+        let span = self.spans[row.into()];
+        &mut self.pool[span.start as usize..span.end as usize]
+    }
+
+    /// Gives a row a new list, of any length.
+    pub fn set(&mut self, row: impl Row, operands: &[Def]) {
+        self.spans[row.into()] = self.append(operands);
+    }
+
+    /// Drops the operands whose positions `keep` refuses.
+    pub fn retain(&mut self, row: impl Row, mut keep: impl FnMut(usize) -> bool) {
+        let span = &mut self.spans[row.into()];
+        let operands = &mut self.pool[span.start as usize..span.end as usize];
+        let mut kept = 0;
+        for position in 0..operands.len() {
+            if keep(position) {
+                operands[kept] = operands[position];
+                kept += 1;
+            }
+        }
+        span.end = span.start + kept as u32;
+    }
+
+    #[inline]
+    fn append(&mut self, operands: &[Def]) -> Span {
+        let start = self.pool.len() as u32;
+        // The lists are too short for a call to `memcpy` to pay.
+        for &operand in operands {
+            self.pool.push(operand);
+        }
+        Span { start, end: self.pool.len() as u32 }
+    }
+}
+
+/// All the tables of a function, by value.
+#[derive(Bundle, Clone, Debug, Default)]
+pub struct Body {
+    pub ops: Ops,
+    pub shapes: Shapes,
+    pub operands: Operands,
+    pub attrs: Attrs,
+    pub flags: InstFlags,
+    pub order: Order,
+}
+
+impl Body {
+    /// Adds a row as it is, outside program order.
+    #[inline]
+    pub fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
+        let inst = Inst(self.ops.0.len() as u32);
+        self.ops.0.push(op);
+        self.shapes.0.push(shape);
+        let span = self.operands.append(operands);
+        self.operands.spans.push(span);
+        self.attrs.0.push(attr);
+        self.flags.0.push(flags);
+        self.order.classes |= op.class();
+        if shape.components > 1 {
+            self.order.classes |= Class::VECTOR;
+        }
+        inst
+    }
+
+    pub fn clear(&mut self) {
+        self.ops.0.clear();
+        self.shapes.0.clear();
+        self.operands.spans.clear();
+        self.operands.pool.clear();
+        self.attrs.0.clear();
+        self.flags.0.clear();
+        self.order.insts.clear();
+        self.order.classes = Class::empty();
+    }
+}
+
+/// Queries a function's tables for reading. Its item is a [`View`].
+#[derive(QueryData)]
+pub struct BodyRef {
+    pub ops: &'static Ops,
+    pub shapes: &'static Shapes,
+    pub operands: &'static Operands,
+    pub attrs: &'static Attrs,
+    pub flags: &'static InstFlags,
+    pub order: &'static Order,
+}
+
+/// Queries a function's tables for writing. Its item is a [`View`].
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub struct BodyMut {
+    pub ops: &'static mut Ops,
+    pub shapes: &'static mut Shapes,
+    pub operands: &'static mut Operands,
+    pub attrs: &'static mut Attrs,
+    pub flags: &'static mut InstFlags,
+    pub order: &'static mut Order,
+}
+
+impl BodyMutItem<'_, '_> {
+    /// Exchanges the tables with those of `body`.
+    pub fn swap(&mut self, body: &mut Body) {
+        std::mem::swap(&mut *self.ops, &mut body.ops);
+        std::mem::swap(&mut *self.shapes, &mut body.shapes);
+        std::mem::swap(&mut *self.operands, &mut body.operands);
+        std::mem::swap(&mut *self.attrs, &mut body.attrs);
+        std::mem::swap(&mut *self.flags, &mut body.flags);
+        std::mem::swap(&mut *self.order, &mut body.order);
+    }
+}
+
+/// Borrowed tables of a function, however they are held.
+#[derive(Clone, Copy)]
+pub struct Tables<'a> {
+    pub ops: &'a Ops,
+    pub shapes: &'a Shapes,
+    pub operands: &'a Operands,
+    pub attrs: &'a Attrs,
+    pub flags: &'a InstFlags,
+    pub order: &'a Order,
+}
+
+macro_rules! views {
+    ($($holder:ty),*) => {$(
+        impl View for $holder {
+            #[inline(always)]
+            fn tables(&self) -> Tables<'_> {
+                let Self { ops, shapes, operands, attrs, flags, order } = self;
+                Tables { ops, shapes, operands, attrs, flags, order }
+            }
+        }
+    )*};
+}
+
+views!(Body, Tables<'_>, BodyRefItem<'_, '_>, BodyMutItem<'_, '_>, BodyMutReadOnlyItem<'_, '_>);
+
+/// Reads a function.
+pub trait View {
+    fn tables(&self) -> Tables<'_>;
+
+    /// How many rows there are, dead ones included: the size for a side table.
+    #[inline]
+    fn rows(&self) -> usize {
+        self.tables().ops.0.len()
+    }
+
+    /// The instructions in program order.
+    #[inline]
+    fn insts(&self) -> &[Inst] {
+        &self.tables().order.insts
+    }
+
+    #[inline]
+    fn classes(&self) -> Class {
+        self.tables().order.classes
+    }
+
+    #[inline]
+    fn op(&self, row: impl Row) -> Op {
+        self.tables().ops.0[row.into()]
+    }
+
+    #[inline]
+    fn shape(&self, row: impl Row) -> Shape {
+        self.tables().shapes.0[row.into()]
+    }
+
+    #[inline]
+    fn bits(&self, row: impl Row) -> u8 {
+        self.shape(row).bits
+    }
+
+    #[inline]
+    fn operands(&self, row: impl Row) -> &[Def] {
+        self.tables().operands.get(row)
+    }
+
+    #[inline]
+    fn operand(&self, row: impl Row, position: usize) -> Def {
+        self.operands(row)[position]
+    }
+
+    /// The first `N` operands.
+    #[inline]
+    fn args<const N: usize>(&self, row: impl Row) -> [Def; N] {
+        *self.operands(row).first_chunk().expect("the op has this many operands")
+    }
+
+    #[inline]
+    fn attr<A: Attr>(&self, row: impl Row) -> A {
+        A::unpack(self.tables().attrs.0[row.into()])
+    }
+
+    #[inline]
+    fn flags(&self, row: impl Row) -> Flags {
+        self.tables().flags.0[row.into()]
+    }
+
+    /// The operands of `def`, if `op` defines it.
+    #[inline]
+    fn matches<const N: usize>(&self, def: Def, op: Op) -> Option<[Def; N]> {
+        (self.op(def) == op).then(|| self.args(def))
+    }
+
+    /// The bits of a scalar constant, zero-extended.
+    #[inline]
+    fn as_const(&self, def: Def) -> Option<u64> {
+        (self.op(def) == Op::Const).then(|| self.attr(def))
+    }
+
+    /// The bits of a scalar constant, sign-extended.
+    #[inline]
+    fn as_signed(&self, def: Def) -> Option<i64> {
+        self.as_const(def).map(|value| eval::sign_extend(value, self.bits(def)))
+    }
+
+    #[inline]
+    fn as_float(&self, def: Def) -> Option<f64> {
+        self.as_const(def).map(|value| eval::decode_float(value, self.bits(def)))
+    }
+
+    /// Whether a `break` is always taken.
+    #[inline]
+    fn always_breaks(&self, inst: Inst) -> bool {
+        self.as_const(self.operand(inst, 0)) == Some(1)
+    }
+
+    /// The phis that follow the marker at this position in program order.
+    #[inline]
+    fn phis_after(&self, position: usize) -> &[Inst] {
+        let rest = &self.insts()[position + 1..];
+        &rest[..rest.iter().take_while(|&&inst| self.op(inst) == Op::Phi).count()]
+    }
+
+    /// The position of the marker that closes the region around `position`, or the end of the function.
+    fn region_end(&self, position: usize) -> usize {
+        let mut depth = 0;
+        let end = self.insts()[position..].iter().position(|&inst| {
+            match self.op(inst) {
+                Op::Block | Op::If | Op::Loop => depth += 1,
+                Op::Else | Op::EndBlock | Op::EndIf | Op::EndLoop if depth == 0 => return true,
+                Op::EndBlock | Op::EndIf | Op::EndLoop => depth -= 1,
+                _ => {}
+            }
+            false
+        });
+        end.map_or(self.insts().len(), |offset| position + offset)
+    }
+
+    /// A mask of the bits of a scalar that may be set.
+    #[inline]
+    fn possible_ones(&self, def: Def) -> u64 {
+        crate::op::known_bits::possible_ones(&self.tables(), def)
+    }
+}

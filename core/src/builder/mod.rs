@@ -1,0 +1,230 @@
+//! Builds instructions, and simplifies as it goes: it folds constants, applies the rewrite rules, reuses common
+//! subexpressions and drops dead control flow.
+
+mod alu;
+mod control;
+mod rules;
+mod vector;
+
+use std::hash::Hasher;
+
+pub use alu::Arg;
+use bevy_ecs::prelude::*;
+pub use control::Label;
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
+pub use vector::Components;
+
+use crate::body::Tables;
+use crate::op::{Attr, eval};
+use crate::shader::FloatControls;
+use crate::{Body, Class, Def, Flags, Inst, Op, Shape, View};
+
+/// Appends to a function. A [`Rewriter`](crate::Rewriter) lends it to a system, loaded with that function's tables.
+///
+/// Values are scoped strictly: one made inside a block, an arm or a loop leaves it only through a phi.
+#[derive(Resource, Default)]
+pub struct Builder {
+    pub(crate) body: Body,
+    /// The [`Flags::EXACT`] and [`Flags::PRESERVE`] of the float instructions made from now on.
+    pub float_flags: Flags,
+    /// Whether the shader's float modes differ from the evaluator's, which rules out simplifying floats.
+    strict_floats: bool,
+    /// Reusable values, with their hashes.
+    available: HashTable<(u32, Def)>,
+    /// Memory may have changed since any load in a lower row.
+    first_fresh_load: u32,
+    /// The scope of each row.
+    scopes: Vec<u32>,
+    control: control::State,
+    /// Rows to be placed after others when the function is finished.
+    insertions: Vec<(Inst, Inst)>,
+}
+
+impl View for Builder {
+    #[inline(always)]
+    fn tables(&self) -> Tables<'_> {
+        self.body.tables()
+    }
+}
+
+impl Builder {
+    /// Starts appending to the loaded tables.
+    pub(crate) fn start(&mut self, controls: FloatControls) {
+        self.float_flags = Flags::empty();
+        self.strict_floats = controls.flush_denormals | controls.round_towards_zero != 0;
+        // Clearing costs as much as the capacity, which one huge shader must not leave behind.
+        if self.available.capacity() > 4096 && self.available.capacity() > 16 * self.available.len() {
+            self.available = HashTable::with_capacity(2048);
+        }
+        self.available.clear();
+        self.first_fresh_load = 0;
+        self.scopes.clear();
+        self.scopes.resize(self.body.rows(), 0);
+        self.control.reset();
+        self.insertions.clear();
+    }
+
+    pub(crate) fn finish(&mut self) {
+        if self.insertions.is_empty() {
+            return;
+        }
+        self.insertions.sort_unstable();
+        let mut waiting = Vec::new();
+        for inst in std::mem::take(&mut self.body.order.insts) {
+            // Nothing may come between a marker and its phis.
+            if self.op(inst) != Op::Phi {
+                self.body.order.insts.append(&mut waiting);
+            }
+            self.body.order.insts.push(inst);
+            let first = self.insertions.partition_point(|&(anchor, _)| anchor < inst);
+            let anchored = self.insertions[first..].iter().take_while(|&&(anchor, _)| anchor == inst);
+            waiting.extend(anchored.map(|&(_, inserted)| inserted));
+        }
+        self.body.order.insts.append(&mut waiting);
+    }
+
+    /// Builds any instruction but a control marker, and returns its value or a simpler equal one.
+    #[inline]
+    pub fn emit(&mut self, op: Op, shape: Shape, operands: &[Def], attr: impl Attr, flags: Flags) -> Def {
+        self.emit_packed(op, shape, operands, attr.pack(), flags)
+    }
+
+    fn emit_packed(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
+        let class = op.class();
+        if class.contains(Class::ALU) {
+            let outer = std::mem::replace(&mut self.float_flags, flags);
+            let def = self.alu(op, operands);
+            self.float_flags = outer;
+            return def;
+        }
+        match op {
+            Op::Vec | Op::ConstVec => self.vec(operands),
+            Op::Extract => self.extract(operands[0], attr as u8),
+            // Storing an undefined value may as well leave what is there.
+            Op::StoreDeref if self.op(operands[1]) == Op::Undef && !flags.contains(Flags::VOLATILE) => operands[1],
+            _ if class.intersects(Class::EFFECT | Class::CONVERGENT) || flags.contains(Flags::VOLATILE) => {
+                let inst = self.append(op, shape, operands, attr, flags);
+                if class.contains(Class::EFFECT) {
+                    self.forget_loads();
+                }
+                inst.def()
+            }
+            // Another invocation may write coherent memory at any time.
+            _ if flags.contains(Flags::COHERENT) => self.append(op, shape, operands, attr, flags).def(),
+            _ => self.reuse_or_append(op, shape, operands, attr, flags),
+        }
+    }
+
+    /// Builds an instruction that has neither an immediate nor flags.
+    #[inline]
+    pub fn intrinsic(&mut self, op: Op, shape: Shape, operands: &[Def]) -> Def {
+        self.emit(op, shape, operands, (), Flags::empty())
+    }
+
+    /// Builds an instruction like `inst`, with another shape and other operands.
+    pub fn emit_like(&mut self, inst: Inst, shape: Shape, operands: &[Def]) -> Def {
+        self.emit_packed(self.op(inst), shape, operands, self.attr(inst), self.flags(inst))
+    }
+
+    /// Places an instruction without a result just after an earlier one, in whatever scope that is.
+    pub fn insert_after(&mut self, anchor: Def, op: Op, operands: &[Def]) {
+        let inst = self.add_row(op, Shape::VOID, operands, 0, Flags::empty(), 0);
+        self.insertions.push((anchor.inst(), inst));
+        self.forget_loads();
+    }
+
+    /// Whether the instruction built next may use `def`.
+    #[inline]
+    pub fn is_visible(&self, def: Def) -> bool {
+        self.control.is_open(self.scopes[def.index()])
+    }
+
+    /// A scalar constant. Bits above its size are dropped.
+    #[inline]
+    pub fn constant(&mut self, bits: u8, value: u64) -> Def {
+        self.reuse_or_append(Op::Const, Shape::scalar(bits), &[], value & eval::mask(bits), Flags::empty())
+    }
+
+    #[inline]
+    pub fn u32(&mut self, value: u32) -> Def {
+        self.constant(32, value.into())
+    }
+
+    #[inline]
+    pub fn bool(&mut self, value: bool) -> Def {
+        self.constant(1, value.into())
+    }
+
+    pub fn float(&mut self, bits: u8, value: f64) -> Def {
+        self.constant(bits, eval::encode_float(value, bits))
+    }
+
+    pub fn undef(&mut self, shape: Shape) -> Def {
+        self.reuse_or_append(Op::Undef, shape, &[], 0, Flags::empty())
+    }
+
+    #[inline]
+    fn forget_loads(&mut self) {
+        self.first_fresh_load = self.body.rows() as u32;
+    }
+
+    #[inline]
+    fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags, scope: u32) -> Inst {
+        self.scopes.push(scope);
+        self.body.add_row(op, shape, operands, attr, flags)
+    }
+
+    /// Adds an instruction as it is. In unreachable code it gets a row but no place.
+    #[inline]
+    fn append(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
+        if op.is(Class::FLOATING) {
+            return self.add_row(op, shape, operands, attr, flags, 0);
+        }
+        let inst = self.add_row(op, shape, operands, attr, flags, self.control.scope);
+        if self.control.reachable {
+            self.body.order.insts.push(inst);
+        }
+        inst
+    }
+
+    fn reuse_or_append(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
+        let mut hasher = FxHasher::default();
+        hasher.write_u64(attr.rotate_left(24) ^ (op as u64 | u64::from(shape.bits) << 8));
+        operands.iter().for_each(|operand| hasher.write_u32(operand.0));
+        let hash = hasher.finish() as u32;
+        let body = &self.body;
+        let same = |&(other, def): &(u32, Def)| {
+            other == hash
+                && body.op(def) == op
+                && body.attr::<u64>(def) == attr
+                && body.shape(def) == shape
+                && body.flags(def) == flags
+                && body.operands(def).iter().eq(operands)
+        };
+        let new = Def(body.rows() as u32);
+        let placed = self.control.reachable || op.is(Class::FLOATING);
+        match self.available.find_mut(widen(hash), same) {
+            Some((_, def)) => {
+                let stale = def.0 < self.first_fresh_load && op.is(Class::READS) && !flags.contains(Flags::REORDERABLE);
+                if !stale && self.control.is_open(self.scopes[def.index()]) {
+                    return *def;
+                }
+                if placed {
+                    *def = new;
+                }
+            }
+            None if placed => {
+                self.available.insert_unique(widen(hash), (hash, new), |&(hash, _)| widen(hash));
+            }
+            None => {}
+        }
+        self.append(op, shape, operands, attr, flags).def()
+    }
+}
+
+/// The table takes its index from the low bits of a hash and its tag from the high ones.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}

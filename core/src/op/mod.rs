@@ -1,0 +1,159 @@
+//! Operations: the table that defines them, their immediates and their evaluators.
+
+mod attr;
+pub mod eval;
+pub(crate) mod known_bits;
+mod table;
+
+pub use attr::{
+    AtomicOp, Attr, AttrKind, Barrier, Binding, Memory, Reduction, Scope, Semantics, SystemValue, SystemValueRead,
+};
+pub use table::Op;
+
+bitflags::bitflags! {
+    /// What kind of thing an op is. A system names the classes that give it work.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Class: u32 {
+        /// Has no place in program order, and is visible everywhere.
+        const FLOATING = 1;
+        /// Works on each component alone, and has an evaluator.
+        const ALU = 1 << 1;
+        /// The first two operands can be exchanged.
+        const COMMUTATIVE = 1 << 2;
+        /// Rounds or flushes, so float controls bear on it.
+        const FLOAT = 1 << 3;
+        /// A marker of structured control flow, a break or a phi.
+        const CONTROL = 1 << 4;
+        const LOOP = 1 << 5;
+        const CALL = 1 << 6;
+        /// Makes a pointer.
+        const DEREF = 1 << 7;
+        /// Uses a pointer.
+        const DEREF_ACCESS = 1 << 8;
+        const COPY = 1 << 9;
+        /// Reaches memory by an explicit address.
+        const MEMORY = 1 << 10;
+        const IO = 1 << 11;
+        /// The result depends on memory that may change.
+        const READS = 1 << 12;
+        /// Has an effect, so it is kept even if its result is unused.
+        const EFFECT = 1 << 13;
+        /// Depends on which lanes are active, so it is neither merged nor moved.
+        const CONVERGENT = 1 << 14;
+        const SUBGROUP = 1 << 15;
+        const SPEC = 1 << 16;
+        const SYSTEM_VALUE = 1 << 17;
+        const RESOURCE = 1 << 18;
+        /// No op has this class. A function has it if some value has several components.
+        const VECTOR = 1 << 19;
+    }
+}
+
+/// How an ALU op reads an operand, or what it gives. Those without a size share one, which the operands decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Any size, booleans included.
+    Bits,
+    Int,
+    Float,
+    Bool,
+    SizedInt(u8),
+    SizedFloat(u8),
+}
+
+impl Kind {
+    /// The bit size, if the op fixes it.
+    #[inline]
+    pub const fn bits(self) -> Option<u8> {
+        match self {
+            Kind::Bits | Kind::Int | Kind::Float => None,
+            Kind::Bool => Some(1),
+            Kind::SizedInt(bits) | Kind::SizedFloat(bits) => Some(bits),
+        }
+    }
+
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Kind::Float | Kind::SizedFloat(_))
+    }
+}
+
+/// The signature and meaning of an ALU op.
+#[derive(Clone, Copy)]
+pub struct Alu {
+    pub operands: &'static [Kind],
+    pub result: Kind,
+    /// The operand whose size is the op's size.
+    pub sizing_operand: usize,
+    /// Gives the result's bits. Those above its size are ignored.
+    pub evaluate: fn(eval::Args) -> u64,
+}
+
+/// A row of the op table.
+#[derive(Clone, Copy)]
+pub struct Info {
+    pub name: &'static str,
+    pub class: Class,
+    /// The names of the operands that are always there.
+    pub operands: &'static [&'static str],
+    /// Whether more operands may follow.
+    pub variadic: bool,
+    pub has_result: bool,
+    pub attr: AttrKind,
+    pub alu: Option<Alu>,
+}
+
+impl Op {
+    #[inline]
+    pub fn info(self) -> &'static Info {
+        &table::INFO[self as usize]
+    }
+
+    #[inline]
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    #[inline]
+    pub fn class(self) -> Class {
+        table::CLASSES[self as usize]
+    }
+
+    /// Whether the op has any of these classes.
+    #[inline]
+    pub fn is(self, class: Class) -> bool {
+        self.class().intersects(class)
+    }
+
+    /// The signature of an ALU op.
+    #[inline]
+    pub fn alu(self) -> &'static Alu {
+        self.info().alu.as_ref().expect("an ALU op")
+    }
+
+    pub fn from_name(name: &str) -> Option<Op> {
+        Op::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// The position of the operand that the table calls `name`.
+    pub fn operand_position(self, name: &str) -> Option<usize> {
+        self.info().operands.iter().position(|&operand| operand == name)
+    }
+
+    /// The value that leaves the other operand of a reduction unchanged.
+    pub fn identity(self, bits: u8) -> Option<u64> {
+        let ones = eval::mask(bits);
+        Some(match self {
+            Op::IAdd | Op::Or | Op::Xor | Op::UMax => 0,
+            Op::IMul => 1,
+            Op::And | Op::UMin => ones,
+            Op::IMin => ones >> 1,
+            Op::IMax => (ones >> 1) + 1,
+            Op::FAdd => eval::encode_float(0.0, bits),
+            Op::FMul => eval::encode_float(1.0, bits),
+            Op::FMin => eval::encode_float(f64::INFINITY, bits),
+            Op::FMax => eval::encode_float(f64::NEG_INFINITY, bits),
+            _ => return None,
+        })
+    }
+}

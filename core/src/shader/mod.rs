@@ -1,0 +1,157 @@
+//! The shader entity, and the tables that its functions share.
+
+mod deref;
+mod spec;
+mod types;
+mod variable;
+
+use bevy_ecs::prelude::*;
+pub use deref::{Deref, Derefs, Step};
+pub use spec::{Count, SpecExpr, Specs};
+use strum::{EnumString, IntoStaticStr};
+pub use types::{Member, Scalar, ScalarKind, Type, Types};
+pub use variable::{
+    BuiltinSlot, Initializer, Interpolation, Io, Location, Modes, Var, Variable, VariableFlags, Variables,
+};
+
+use crate::body::BodyMut;
+use crate::builder::Builder;
+use crate::{Body, FunctionId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Vertex,
+    Fragment,
+    #[default]
+    Compute,
+}
+
+/// What the entry point declares.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Info {
+    pub stage: Stage,
+    pub entry_name: String,
+    pub workgroup_size: [Count; 3],
+    /// Lanes in a subgroup; 0 until it is chosen.
+    pub subgroup_size: u32,
+    /// Whether buffer accesses out of range must read zero and write nothing.
+    pub robust: bool,
+}
+
+impl Info {
+    /// The workgroup size, once it is specialised.
+    pub fn known_workgroup_size(&self) -> Option<[u32; 3]> {
+        let [x, y, z] = self.workgroup_size.map(Count::known);
+        Some([x?, y?, z?])
+    }
+}
+
+/// Float modes that the shader demands. Each is the sum of the bit sizes that it applies to.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatControls {
+    pub keep_denormals: u8,
+    pub flush_denormals: u8,
+    pub round_towards_zero: u8,
+}
+
+/// The memory that variables have been laid out in.
+#[derive(Component, Clone, Debug, Default)]
+pub struct MemorySizes {
+    pub shared: u32,
+    /// For each invocation.
+    pub scratch: u32,
+    pub push_constants: u32,
+}
+
+/// What `load_constant` reads.
+#[derive(Component, Clone, Debug, Default)]
+pub struct ConstantData(pub Vec<u8>);
+
+/// The entities of the shader's functions. Spare ones are kept, so that their tables are reused.
+#[derive(Component, Debug, Default)]
+pub struct Functions {
+    entities: Vec<Entity>,
+    live: usize,
+}
+
+impl Functions {
+    pub fn len(&self) -> usize {
+        self.live
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.live == 0
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
+        (0..self.live).map(FunctionId::from)
+    }
+
+    pub fn entities(&self) -> &[Entity] {
+        &self.entities[..self.live]
+    }
+
+    pub fn entity(&self, function: FunctionId) -> Entity {
+        self.entities()[function.index()]
+    }
+
+    /// Makes the shader have `count` functions. The tables of an added one hold anything until it is built.
+    pub fn resize(&mut self, count: usize, mut spawn: impl FnMut(Body) -> Entity) {
+        while self.entities.len() < count {
+            self.entities.push(spawn(Body::default()));
+        }
+        self.live = count;
+    }
+
+    /// Drops every function but the entry point.
+    pub fn keep_entry(&mut self) {
+        self.live = self.live.min(1);
+    }
+}
+
+/// The components of the shader entity.
+#[derive(Bundle, Default)]
+pub struct Shader {
+    pub info: Info,
+    pub float_controls: FloatControls,
+    pub types: Types,
+    pub variables: Variables,
+    pub derefs: Derefs,
+    pub specs: Specs,
+    pub sizes: MemorySizes,
+    pub constant_data: ConstantData,
+    pub functions: Functions,
+}
+
+impl Shader {
+    /// Sets a world up to hold one shader at a time, and returns the shader's entity.
+    pub fn spawn(world: &mut World) -> Entity {
+        world.init_resource::<Builder>();
+        world.query::<BodyMut>();
+        world.spawn(Shader::default()).id()
+    }
+
+    /// Empties the shader, and keeps its allocations.
+    pub fn reset(world: &mut World, shader: Entity) {
+        fn with<C: Component<Mutability = bevy_ecs::component::Mutable>>(
+            shader: &mut EntityWorldMut,
+            reset: impl FnOnce(&mut C),
+        ) {
+            reset(&mut shader.get_mut::<C>().expect("a shader entity"));
+        }
+        let shader = &mut world.entity_mut(shader);
+        with(shader, |info: &mut Info| {
+            info.entry_name.clear();
+            *info = Info { entry_name: std::mem::take(&mut info.entry_name), ..Info::default() };
+        });
+        with(shader, |controls: &mut FloatControls| *controls = FloatControls::default());
+        with(shader, Types::clear);
+        with(shader, Variables::clear);
+        with(shader, |derefs: &mut Derefs| derefs.table.clear());
+        with(shader, |specs: &mut Specs| specs.0.clear());
+        with(shader, |sizes: &mut MemorySizes| *sizes = MemorySizes::default());
+        with(shader, |data: &mut ConstantData| data.0.clear());
+        with(shader, |functions: &mut Functions| functions.live = 0);
+    }
+}

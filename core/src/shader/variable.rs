@@ -1,0 +1,249 @@
+//! Variables: named memory, reached through derefs.
+
+use std::ops::{Index, IndexMut};
+
+use bevy_ecs::prelude::*;
+use slotmap::DenseSlotMap;
+use strum::{EnumString, IntoStaticStr};
+
+use crate::op::{Binding, SystemValue};
+use crate::{Flags, Shape, TypeId};
+
+slotmap::new_key_type! {
+    /// A variable. Keys depend on earlier compiles, so output must never depend on their order.
+    pub struct Var;
+}
+
+bitflags::bitflags! {
+    /// Kinds of memory. A variable has exactly one.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Modes: u16 {
+        const FUNCTION = 1;
+        const PRIVATE = 1 << 1;
+        const SHARED = 1 << 2;
+        const INPUT = 1 << 3;
+        const OUTPUT = 1 << 4;
+        const SYSTEM_VALUE = 1 << 5;
+        const UNIFORM = 1 << 6;
+        const STORAGE = 1 << 7;
+        const PUSH_CONSTANT = 1 << 8;
+        /// Reached by physical addresses. It has no variables.
+        const GLOBAL = 1 << 9;
+        /// Read-only data that comes with the shader.
+        const CONSTANT = 1 << 10;
+        const IMAGE = 1 << 11;
+    }
+}
+
+impl Modes {
+    /// Memory that belongs to one invocation.
+    pub const LOCAL: Modes = Modes::FUNCTION.union(Modes::PRIVATE);
+    pub const BUFFER: Modes = Modes::UNIFORM.union(Modes::STORAGE);
+    /// Memory that does not change while the shader runs.
+    pub const UNCHANGING: Modes = Modes::INPUT
+        .union(Modes::SYSTEM_VALUE)
+        .union(Modes::UNIFORM)
+        .union(Modes::PUSH_CONSTANT)
+        .union(Modes::CONSTANT);
+
+    /// The shape of a pointer as a value: an address, a resource and an offset, or an offset.
+    pub fn address_shape(self) -> Shape {
+        if self == Modes::GLOBAL {
+            Shape::B64
+        } else if self.intersects(Modes::BUFFER) {
+            Shape::new(32, 2)
+        } else {
+            Shape::B32
+        }
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct VariableFlags: u16 {
+        /// Carries one SSA value out of its region: the only store comes before every load, in the same iteration.
+        const CARRIER = 1;
+        /// Shared memory with an explicit layout. All such blocks overlap.
+        const ALIASED_BLOCK = 1 << 1;
+        /// An array of scalars that packs four to a slot.
+        const COMPACT = 1 << 2;
+        /// The outermost array is indexed by vertex, and takes no slots.
+        const PER_VERTEX = 1 << 3;
+        /// The outermost array is indexed by view, and takes no slots.
+        const PER_VIEW = 1 << 4;
+        const CENTROID = 1 << 5;
+        const SAMPLE = 1 << 6;
+        const INVARIANT = 1 << 7;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Interpolation {
+    #[default]
+    Smooth,
+    NoPerspective,
+    Flat,
+}
+
+/// A slot with a fixed meaning. Clip and cull distances each run on into the slot after theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum BuiltinSlot {
+    Position,
+    PointSize,
+    ClipDistance,
+    CullDistance,
+    Layer,
+    ViewportIndex,
+    PrimitiveId,
+    PrimitiveShadingRate,
+    FragDepth,
+    FragStencil,
+    SampleMask,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    Builtin(BuiltinSlot),
+    User(u32),
+}
+
+/// Where an input or an output lies. A block is split into a variable for each member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Io {
+    pub location: Location,
+    /// The first 32-bit component used in each slot.
+    pub component: u8,
+    /// Which of the two sources of blending a fragment output is.
+    pub blend_index: u8,
+    pub interpolation: Interpolation,
+}
+
+/// The first content of a constant variable, or zeros for shared memory. Other variables are initialised by stores.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Initializer {
+    #[default]
+    None,
+    Zero,
+    /// A range of [`Variables::scalars`]: every scalar of the type, depth first, matrices by columns.
+    Scalars {
+        first: u32,
+        count: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Arrays around the struct of a buffer are arrays of descriptors.
+    pub ty: TypeId,
+    pub mode: Modes,
+    /// Qualifiers of every access to the variable.
+    pub access: Flags,
+    pub flags: VariableFlags,
+    pub binding: Option<Binding>,
+    pub io: Option<Io>,
+    pub system_value: Option<SystemValue>,
+    pub initializer: Initializer,
+    /// Bytes from the start of its memory, or the driver's slot for IO, once it is laid out.
+    pub offset: Option<u32>,
+    /// A range of the names' text; see [`Variables::name`].
+    name: (u32, u32),
+}
+
+impl Variable {
+    pub fn new(ty: TypeId, mode: Modes) -> Variable {
+        Variable {
+            ty,
+            mode,
+            access: Flags::empty(),
+            flags: VariableFlags::empty(),
+            binding: None,
+            io: None,
+            system_value: None,
+            initializer: Initializer::None,
+            offset: None,
+            name: (0, 0),
+        }
+    }
+}
+
+/// The variables of a shader, those of its functions included.
+#[derive(Component, Clone, Debug, Default)]
+pub struct Variables {
+    table: DenseSlotMap<Var, Variable>,
+    names: String,
+    /// The values of initialisers.
+    pub scalars: Vec<u64>,
+}
+
+impl Variables {
+    pub fn add(&mut self, variable: Variable) -> Var {
+        self.table.insert(variable)
+    }
+
+    pub fn set_name(&mut self, var: Var, name: &str) {
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        self.table[var].name = (start, self.names.len() as u32);
+    }
+
+    /// The name that the author gave, which may be empty and need not be unique.
+    pub fn name(&self, var: Var) -> &str {
+        let (start, end) = self.table[var].name;
+        &self.names[start as usize..end as usize]
+    }
+
+    /// A variable, unless it has been removed.
+    pub fn get(&self, var: Var) -> Option<&Variable> {
+        self.table.get(var)
+    }
+
+    /// The order depends only on what was added to and removed from this shader.
+    pub fn iter(&self) -> impl Iterator<Item = (Var, &Variable)> {
+        self.table.iter()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (Var, &mut Variable)> {
+        self.table.iter_mut()
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(Var, &mut Variable) -> bool) {
+        self.table.retain(keep);
+    }
+
+    /// The modes that have a variable.
+    pub fn modes(&self) -> Modes {
+        self.table.values().fold(Modes::empty(), |modes, variable| modes | variable.mode)
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.names.clear();
+        self.scalars.clear();
+    }
+}
+
+impl Index<Var> for Variables {
+    type Output = Variable;
+
+    #[inline]
+    fn index(&self, var: Var) -> &Variable {
+        &self.table[var]
+    }
+}
+
+impl IndexMut<Var> for Variables {
+    #[inline]
+    fn index_mut(&mut self, var: Var) -> &mut Variable {
+        &mut self.table[var]
+    }
+}

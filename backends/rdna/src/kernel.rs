@@ -1,5 +1,7 @@
 //! Finished code, and all that is needed to launch it.
 
+use serde::{Deserialize, Serialize};
+
 /// A compiled compute shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Kernel {
@@ -40,11 +42,73 @@ pub struct Launch {
     pub float_mode: u8,
 }
 
+/// The most waves that a SIMD holds.
+const WAVE_SLOTS: u32 = 16;
+/// A SIMD's vector registers, counted for one lane.
+const VGPR_LANES: u32 = 1536 * 32;
+/// One SIMD's share of its workgroup processor's LDS.
+const LDS_PER_SIMD: u32 = 32 * 1024;
+/// `RSRC2` counts LDS in these units.
+pub const LDS_UNIT: u32 = 512;
+
+impl Launch {
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().fold(1, |product, &size| size.saturating_mul(product))
+    }
+
+    pub fn waves_per_workgroup(&self) -> u32 {
+        self.invocations().div_ceil(self.lanes()).max(1)
+    }
+
+    /// The VGPRs that the hardware sets aside for each wave.
+    pub fn allocated_vgprs(&self) -> u32 {
+        self.vgprs.max(1).next_multiple_of(VGPR_LANES / 64 / self.lanes())
+    }
+
+    /// Occupancy as RADV reports it, where a wave64 counts as two: at most 16 for wave32 and 32 for wave64.
+    pub fn waves_per_simd(&self) -> u32 {
+        let by_registers = VGPR_LANES / self.lanes() / self.allocated_vgprs();
+        let lds_per_wave = self.lds_bytes.next_multiple_of(1024) / self.waves_per_workgroup();
+        let by_lds = if lds_per_wave == 0 { WAVE_SLOTS } else { LDS_PER_SIMD.div_ceil(lds_per_wave) };
+        WAVE_SLOTS.min(by_registers).min(by_lds) * (self.lanes() / 32)
+    }
+
+    /// `COMPUTE_PGM_RSRC1`.
+    pub fn rsrc1(&self) -> u32 {
+        const DX10_CLAMP: u32 = 1 << 21;
+        const WGP_MODE: u32 = 1 << 29;
+        const MEM_ORDERED: u32 = 1 << 30;
+        let vgpr_blocks = self.vgprs.saturating_sub(1) / (256 / self.lanes());
+        vgpr_blocks | u32::from(self.float_mode) << 12 | DX10_CLAMP | WGP_MODE | MEM_ORDERED
+    }
+
+    /// `COMPUTE_PGM_RSRC2`.
+    pub fn rsrc2(&self) -> u32 {
+        let [x, y, z] = self.workgroup_ids.map(u32::from);
+        let last_axis = self.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
+        u32::from(self.scratch_bytes > 0)
+            | (self.user_sgprs.len() as u32) << 1
+            | (x | y << 1 | z << 2) << 7
+            | u32::from(self.wave_info) << 10
+            | last_axis << 11
+            | self.lds_bytes.div_ceil(LDS_UNIT) << 15
+    }
+
+    /// `COMPUTE_PGM_RSRC3`: no shared VGPRs, and no instruction prefetch before the launch.
+    pub fn rsrc3(&self) -> u32 {
+        0
+    }
+
+    fn lanes(&self) -> u32 {
+        if self.wave_size == 64 { 64 } else { 32 }
+    }
+}
+
 /// The high half of every address that is passed in a single register.
 pub const ADDRESS32_HIGH: u32 = 0xffff_8000;
 
 /// The content of one user SGPR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UserSgpr {
     /// Any value.
     Unused,
@@ -78,7 +142,7 @@ pub enum ArgumentKind {
 }
 
 /// An array of descriptors within a set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     pub set: u32,
     pub binding: u32,

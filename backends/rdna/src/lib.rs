@@ -2,3 +2,4 @@
 
 pub mod isa;
 pub mod kernel;
+pub mod object;

@@ -127,7 +127,7 @@ bitflags::bitflags! {
     pub struct Flags: u32 {
         const WRITES_SCC = 1;
         const READS_SCC = 1 << 1;
-        /// Writes `exec` without naming it: `v_cmpx_*`, and `s_*_saveexec_*`, which reads it too.
+        /// Writes `exec` without naming it: `v_cmpx_*`, and `s_*exec_*`, which reads it too.
         const WRITES_EXEC = 1 << 2;
         /// The last source is the old value of the destination, and must be the same register.
         const ACCUMULATES = 1 << 3;
@@ -149,7 +149,7 @@ bitflags::bitflags! {
         const MIX = 1 << 13;
         /// `neg` marks the first two sources as signed.
         const SIGN_SELECT = 1 << 14;
-        /// Has a `simm16`, read as unsigned.
+        /// Has a 16-bit immediate, read as unsigned.
         const IMMEDIATE = 1 << 15;
         const SIGNED_IMMEDIATE = 1 << 16;
         const BRANCH = 1 << 17;

@@ -14,6 +14,7 @@ impl Reg {
     pub const EXEC: Reg = Reg(126);
     pub const EXEC_HI: Reg = Reg(127);
     pub const ZERO: Reg = Reg(128);
+    pub const INVERSE_TWO_PI: Reg = Reg(248);
     pub const SCC: Reg = Reg(253);
     /// Stands for [`Inst::literal`].
     pub const LITERAL: Reg = Reg(255);

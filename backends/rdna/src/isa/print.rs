@@ -16,13 +16,22 @@ impl Inst {
     /// Whether LLVM's assembler has a spelling for these exact bits.
     pub(super) fn is_spellable(&self) -> bool {
         let info = self.op.info();
-        // LLVM takes the literal of a 16-bit or mixed-precision operand as 16 bits wide.
-        let cuts_literal = |index: usize| {
-            self.src[index] == Reg::LITERAL
-                && self.literal > 0xffff
-                && (info.src[index].bits() == 16 || info.has(Flags::MIX))
-        };
-        !(0..3).any(cuts_literal)
+        let is_align = matches!(self.op, Opcode::v_alignbit_b32 | Opcode::v_alignbyte_b32);
+        (0..3).all(|index| {
+            let (reg, ty) = (self.src[index], info.src[index]);
+            let is_set = |mask: u8| mask >> index & 1 != 0;
+            let is_narrow = ty.bits() == 16 || info.has(Flags::MIX) || (is_align && index == 2);
+            let refused = match reg {
+                Reg::LITERAL if ty == OperandType::F64 => is_set(self.modifiers.neg | self.modifiers.abs),
+                Reg::LITERAL if self.op == Opcode::v_dot2acc_f32_f16 => !self.literal < 16,
+                Reg::LITERAL => is_narrow && self.literal > 0xffff,
+                _ if self.op == Opcode::v_pk_fmac_f16 => reg.float_index().is_some(),
+                Reg::INVERSE_TWO_PI => ty == OperandType::Matrix || (self.dpp.is_some() && !ty.is_float()),
+                _ => false,
+            };
+            // `v_cndmask_b16` has no `op_sel` operand, and only VGPRs have a suffix for their high half.
+            !(refused || (self.op == Opcode::v_cndmask_b16 && is_set(self.modifiers.op_sel) && !reg.is_vgpr()))
+        })
     }
 }
 
@@ -95,8 +104,8 @@ impl Printer<'_> {
             }
             Format::Sopp => self.control(f),
             Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => self.vector(f),
-            _ if info.sources == 0 => Ok(()),
             Format::Ds => self.lds(f),
+            _ if info.sources == 0 => Ok(()),
             Format::Smem | Format::Mubuf | Format::Global | Format::Scratch => self.memory(f),
         }
     }
@@ -161,6 +170,9 @@ impl Printer<'_> {
         let is_number = reg.is_inline() || reg == Reg::LITERAL;
         let (open, close) = match (neg, abs) {
             (false, false) => ("", ""),
+            // Between bars, LLVM forgets that `lit()` forbids an inline constant.
+            (false, true) if reg == Reg::LITERAL => ("abs(", ")"),
+            (true, true) if reg == Reg::LITERAL => ("-abs(", ")"),
             (false, true) => ("|", "|"),
             (true, true) => ("-|", "|"),
             (true, false) if is_number => ("neg(", ")"),
@@ -170,7 +182,7 @@ impl Printer<'_> {
         match reg {
             Reg::LITERAL if could_be_inline(inst.literal) => write!(f, "lit({:#x})", inst.literal)?,
             Reg::LITERAL => write!(f, "{:#x}", inst.literal)?,
-            Reg(248) if info.src[index].bits() == 64 => f.write_str("0.15915494309189532")?,
+            Reg::INVERSE_TWO_PI if info.src[index].bits() == 64 => f.write_str("0.15915494309189532")?,
             _ => write!(f, "{}{}", self.src(index), self.half_suffix(reg, index))?,
         }
         f.write_str(close)
@@ -196,7 +208,8 @@ impl Printer<'_> {
         } else if (0..sources).any(|index| modifiers.op_sel >> index & 1 != 0 && !inst.src[index].is_vgpr()) {
             // Only VGPRs have a suffix for their high half.
             let dst = modifiers.op_sel >> 3;
-            bit_list(f, "op_sel", modifiers.op_sel & 7 | dst << sources, sources + 1, 0)?;
+            let bits = modifiers.op_sel & 7 | dst << sources | dst << info.sources;
+            bit_list(f, "op_sel", bits, usize::from(info.sources) + 1, 0)?;
         }
         if modifiers.clamp {
             f.write_str(" clamp")?;

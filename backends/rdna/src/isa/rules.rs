@@ -45,13 +45,15 @@ pub fn validate(inst: &Inst, wave_size: u32) -> Result {
     require(accumulates_in_place, "the accumulator is not the destination")?;
     require(immediate_range(inst).contains(&inst.imm), "the immediate is out of range")?;
     require(allowed_memory_flags(inst).contains(inst.memory), "the opcode takes no such memory flag")?;
+    let is_special = |reg| matches!(reg, Reg::M0 | Reg::EXEC | Reg::EXEC_HI);
+    require(!info.has(Flags::SCALAR_RESULT) || inst.dst[0] != Reg::M0, "a lane cannot be read into m0")?;
     if info.format.is_valu() {
         return check_vector(inst, wave_size);
     }
     require(inst.modifiers == Modifiers::default() && inst.dpp.is_none(), "only the vector ALU takes modifiers")?;
     let returns_elsewhere = info.has(Flags::ATOMIC) && inst.dst[0] != Reg::NONE && inst.dst[0] != inst.src[3];
     require(info.format != Format::Mubuf || !returns_elsewhere, "a buffer atomic returns into its data")?;
-    let is_special = |reg| matches!(reg, Reg::M0 | Reg::EXEC | Reg::EXEC_HI);
+    require(!info.format.is_vmem() || !matches!(inst.src[0], Reg::EXEC | Reg::EXEC_HI), "exec is not an address")?;
     require(info.format != Format::Smem || !is_special(inst.dst[0]), "a scalar load cannot write m0 or exec")
 }
 
@@ -184,12 +186,14 @@ fn check_vector(inst: &Inst, wave_size: u32) -> Result {
     inst.dpp.map_or(Ok(()), |dpp| check_dpp(inst, dpp))
 }
 
-/// How many distinct scalar values these instructions read. A literal read at two widths counts twice.
+/// How many distinct scalar values these instructions read. A value read at two widths counts twice, and so does a
+/// register read both as data and as a mask, if it is `vcc` or the wave has 64 lanes.
 fn scalar_values(insts: &[&Inst], wave_size: u32) -> usize {
-    let mut values = ArrayVec::<(Reg, bool), 8>::new();
+    let mut values = ArrayVec::<(Reg, u32, bool), 8>::new();
     for inst in insts {
         for (index, &reg) in inst.src.iter().enumerate() {
-            let value = (reg, reg == Reg::LITERAL && inst.src_dwords(index, wave_size) == 2);
+            let is_mask = inst.op.info().src[index] == OperandType::Mask;
+            let value = (reg, inst.src_dwords(index, wave_size), is_mask && (wave_size == 64 || reg == Reg::VCC));
             if (reg.is_scalar() || reg == Reg::LITERAL || reg == Reg::SCC) && !values.contains(&value) {
                 values.push(value);
             }

@@ -58,11 +58,13 @@ opcodes! {
         (B32) -> (B32) WRITES_SCC WRITES_EXEC:
             s_and_saveexec_b32 = 32, s_or_saveexec_b32 = 34, s_xor_saveexec_b32 = 36, s_nand_saveexec_b32 = 38,
             s_nor_saveexec_b32 = 40, s_xnor_saveexec_b32 = 42, s_and_not0_saveexec_b32 = 44,
-            s_or_not0_saveexec_b32 = 46, s_and_not1_saveexec_b32 = 48, s_or_not1_saveexec_b32 = 50;
+            s_or_not0_saveexec_b32 = 46, s_and_not1_saveexec_b32 = 48, s_or_not1_saveexec_b32 = 50,
+            s_and_not0_wrexec_b32 = 52, s_and_not1_wrexec_b32 = 54;
         (B64) -> (B64) WRITES_SCC WRITES_EXEC:
             s_and_saveexec_b64 = 33, s_or_saveexec_b64 = 35, s_xor_saveexec_b64 = 37, s_nand_saveexec_b64 = 39,
             s_nor_saveexec_b64 = 41, s_xnor_saveexec_b64 = 43, s_and_not0_saveexec_b64 = 45,
-            s_or_not0_saveexec_b64 = 47, s_and_not1_saveexec_b64 = 49, s_or_not1_saveexec_b64 = 51;
+            s_or_not0_saveexec_b64 = 47, s_and_not1_saveexec_b64 = 49, s_or_not1_saveexec_b64 = 51,
+            s_and_not0_wrexec_b64 = 53, s_and_not1_wrexec_b64 = 55;
         () -> (B64): s_getpc_b64 = 71;
         (B64) -> (): s_setpc_b64 = 72;
     }
@@ -198,7 +200,7 @@ opcodes! {
         (F32, F32) -> (F32) COMMUTATIVE CLAMP OMOD:
             v_add_f32 = 3, v_mul_dx9_zero_f32 = 7, v_mul_f32 = 8, v_min_f32 = 15, v_max_f32 = 16;
         (F32, F32) -> (F32) CLAMP OMOD: v_sub_f32 = 4, v_subrev_f32 = 5;
-        (F32, F32, F32) -> (F32) ACCUMULATES COMMUTATIVE CLAMP OMOD: v_fmac_dx9_zero_f32 = 6, v_fmac_f32 = 43;
+        (F32, F32, F32) -> (F32) ACCUMULATES NO_DPP COMMUTATIVE CLAMP OMOD: v_fmac_dx9_zero_f32 = 6;
         (I32, I32) -> (I32) COMMUTATIVE CLAMP: v_mul_i32_i24 = 9;
         (I32, I32) -> (I32) COMMUTATIVE: v_mul_hi_i32_i24 = 10, v_min_i32 = 17, v_max_i32 = 18;
         (B32, B32) -> (B32) COMMUTATIVE CLAMP: v_mul_u32_u24 = 11, v_add_nc_u32 = 37;
@@ -210,6 +212,7 @@ opcodes! {
         (B32, B32, Mask) -> (B32, Mask) COMMUTATIVE CLAMP: v_add_co_ci_u32 = 32;
         (B32, B32, Mask) -> (B32, Mask) CLAMP: v_sub_co_ci_u32 = 33, v_subrev_co_ci_u32 = 34;
         (B32, B32) -> (B32) CLAMP: v_sub_nc_u32 = 38, v_subrev_nc_u32 = 39;
+        (F32, F32, F32) -> (F32) ACCUMULATES COMMUTATIVE CLAMP OMOD: v_fmac_f32 = 43;
         (F32, F32, F32) -> (F32) NO_VOP3 NO_DPP: v_fmamk_f32 = 44;
         (F32, F32, F32) -> (F32) NO_VOP3 NO_DPP COMMUTATIVE: v_fmaak_f32 = 45;
         (F32, F32) -> (PackedF16): v_cvt_pk_rtz_f16_f32 = 47;
@@ -295,18 +298,19 @@ opcodes! {
         (F64, B32) -> () WRITES_EXEC: v_cmpx_class_f64 = 255;
     }
     Vop3 {
-        (F32, F32, F32) -> (F32) COMMUTATIVE CLAMP OMOD:
-            v_fma_dx9_zero_f32 = 521, v_fma_f32 = 531, v_min3_f32 = 537, v_max3_f32 = 540, v_med3_f32 = 543,
-            v_maxmin_f32 = 606, v_minmax_f32 = 607;
+        (F32, F32, F32) -> (F32) NO_DPP COMMUTATIVE CLAMP OMOD: v_fma_dx9_zero_f32 = 521;
         (I32, I32, I32) -> (I32) COMMUTATIVE CLAMP: v_mad_i32_i24 = 522;
         (B32, B32, B32) -> (B32) COMMUTATIVE CLAMP:
             v_mad_u32_u24 = 523, v_sad_u8 = 546, v_sad_hi_u8 = 547, v_sad_u16 = 548, v_sad_u32 = 549;
         (F32, F32, F32) -> (F32) CLAMP OMOD:
-            v_cubeid_f32 = 524, v_cubesc_f32 = 525, v_cubetc_f32 = 526, v_cubema_f32 = 527, v_div_fixup_f32 = 551;
+            v_cubeid_f32 = 524, v_cubesc_f32 = 525, v_cubetc_f32 = 526, v_cubema_f32 = 527;
         (B32, B32, B32) -> (B32):
             v_bfe_u32 = 528, v_bfi_b32 = 530, v_lerp_u8 = 533, v_alignbit_b32 = 534, v_alignbyte_b32 = 535,
             v_perm_b32 = 580, v_lshl_add_u32 = 582, v_lshl_or_b32 = 598;
         (I32, I32, I32) -> (I32): v_bfe_i32 = 529;
+        (F32, F32, F32) -> (F32) COMMUTATIVE CLAMP OMOD:
+            v_fma_f32 = 531, v_min3_f32 = 537, v_max3_f32 = 540, v_med3_f32 = 543, v_maxmin_f32 = 606,
+            v_minmax_f32 = 607;
         (F64, F64, F64) -> (F64) COMMUTATIVE CLAMP OMOD: v_fma_f64 = 532;
         (I32, I32, I32) -> (I32) COMMUTATIVE:
             v_min3_i32 = 538, v_max3_i32 = 541, v_med3_i32 = 544, v_maxmin_i32 = 612, v_minmax_i32 = 613;
@@ -315,6 +319,7 @@ opcodes! {
             v_add_lshl_u32 = 583, v_add3_u32 = 597, v_and_or_b32 = 599, v_or3_b32 = 600, v_maxmin_u32 = 610,
             v_minmax_u32 = 611;
         (F32, B32, B32) -> (B32): v_cvt_pk_u8_f32 = 550;
+        (F32, F32, F32) -> (F32) NO_DPP CLAMP OMOD: v_div_fixup_f32 = 551;
         (F64, F64, F64) -> (F64) CLAMP OMOD: v_div_fixup_f64 = 552;
         (F32, F32, F32, Mask) -> (F32) NO_DPP CLAMP OMOD: v_div_fmas_f32 = 567;
         (F64, F64, F64, Mask) -> (F64) NO_DPP CLAMP OMOD: v_div_fmas_f64 = 568;
@@ -418,6 +423,7 @@ opcodes! {
         (None, B32) -> (B8) LOAD: ds_load_u8 = 58;
         (None, B32) -> (I16) LOAD: ds_load_i16 = 59;
         (None, B32) -> (B16) LOAD: ds_load_u16 = 60;
+        () -> (B32) ATOMIC IMMEDIATE: ds_consume = 61, ds_append = 62;
         (None, B32, B64) -> () ATOMIC:
             ds_add_u64 = 64, ds_sub_u64 = 65, ds_rsub_u64 = 66, ds_inc_u64 = 67, ds_dec_u64 = 68, ds_min_u64 = 71,
             ds_max_u64 = 72, ds_and_b64 = 73, ds_or_b64 = 74, ds_xor_b64 = 75;

@@ -11,8 +11,11 @@ mod error;
 pub mod limits;
 pub mod op;
 pub mod rewriter;
+pub mod schedule;
 pub mod shader;
 mod shape;
+pub mod text;
+pub mod validate;
 
 pub use body::{Body, Flags, View};
 pub use builder::{Builder, Label};

@@ -175,6 +175,16 @@ ops! {
         LoadConstant load_constant(offset)<Memory> -> value [MEMORY];
         Barrier barrier()<Barrier> [EFFECT CONVERGENT];
 
+        /// Reads an input as it is. In every IO op, the offset counts slots from the first that the immediate names.
+        LoadInput load_input(offset)<Io> -> value [IO];
+        LoadPerVertexInput load_per_vertex_input(offset, vertex)<Io> -> value [IO];
+        LoadInterpolatedInput load_interpolated_input(offset)<Io> -> value [IO];
+        InterpInputAtSample interp_input_at_sample(offset, sample)<Io> -> value [IO];
+        /// The position is in pixels, from the centre of this one.
+        InterpInputAtOffset interp_input_at_offset(offset, position)<Io> -> value [IO CONVERGENT];
+        LoadOutput load_output(offset)<Io> -> value [IO READS];
+        StoreOutput store_output(offset, value)<Io> [IO EFFECT];
+
         /// One scalar of a system value.
         SystemValue system_value()<SystemValue> -> value [SYSTEM_VALUE];
 

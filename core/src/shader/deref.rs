@@ -65,10 +65,7 @@ impl Derefs {
 
     pub fn var(&mut self, b: &mut Builder, variables: &Variables, var: Var) -> Def {
         let variable = &variables[var];
-        let mut access = variable.access;
-        if Modes::UNCHANGING.contains(variable.mode) || access.contains(Flags::READ_ONLY | Flags::RESTRICT) {
-            access |= Flags::REORDERABLE;
-        }
+        let access = variable.deref_access();
         self.build(b, Op::DerefVar, &[], Deref { step: Step::Var(var), ty: variable.ty, modes: variable.mode, access })
     }
 

@@ -1,18 +1,22 @@
 //! The shader entity, and the tables that its functions share.
 
 mod deref;
+mod io;
 mod spec;
 mod types;
 mod variable;
+mod view;
 
 use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
+pub use io::{IoSlots, IoTable, Sampling};
 pub use spec::{Count, SpecExpr, Specs};
 use strum::{EnumString, IntoStaticStr};
 pub use types::{Member, Scalar, ScalarKind, Type, Types};
 pub use variable::{
     BuiltinSlot, Initializer, Interpolation, Io, Location, Modes, Var, Variable, VariableFlags, Variables,
 };
+pub use view::ShaderView;
 
 use crate::body::BodyMut;
 use crate::builder::Builder;
@@ -118,6 +122,7 @@ pub struct Shader {
     pub types: Types,
     pub variables: Variables,
     pub derefs: Derefs,
+    pub io: IoTable,
     pub specs: Specs,
     pub sizes: MemorySizes,
     pub constant_data: ConstantData,
@@ -149,6 +154,7 @@ impl Shader {
         with(shader, Types::clear);
         with(shader, Variables::clear);
         with(shader, |derefs: &mut Derefs| derefs.table.clear());
+        with(shader, |io: &mut IoTable| io.0.clear());
         with(shader, |specs: &mut Specs| specs.0.clear());
         with(shader, |sizes: &mut MemorySizes| *sizes = MemorySizes::default());
         with(shader, |data: &mut ConstantData| data.0.clear());

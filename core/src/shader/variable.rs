@@ -58,6 +58,16 @@ impl Modes {
     }
 }
 
+/// In options, modes are a list of names in lower case.
+impl<'de> serde::Deserialize<'de> for Modes {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Modes, D::Error> {
+        let mode = |name: &String| {
+            Modes::from_name(&name.to_uppercase()).ok_or_else(|| serde::de::Error::custom(format!("no mode `{name}`")))
+        };
+        Vec::<String>::deserialize(deserializer)?.iter().map(mode).collect()
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct VariableFlags: u16 {
@@ -86,14 +96,16 @@ pub enum Interpolation {
     Flat,
 }
 
-/// A slot with a fixed meaning. Clip and cull distances each run on into the slot after theirs.
+/// A slot with a fixed meaning. Clip and cull distances each run on into a second slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum BuiltinSlot {
     Position,
     PointSize,
     ClipDistance,
+    ClipDistance1,
     CullDistance,
+    CullDistance1,
     Layer,
     ViewportIndex,
     PrimitiveId,
@@ -107,6 +119,19 @@ pub enum BuiltinSlot {
 pub enum Location {
     Builtin(BuiltinSlot),
     User(u32),
+}
+
+impl Location {
+    /// The location that is `slots` further on, if there is one.
+    pub fn offset_by(self, slots: u32) -> Option<Location> {
+        match (self, slots) {
+            (_, 0) => Some(self),
+            (Location::User(first), _) => first.checked_add(slots).map(Location::User),
+            (Location::Builtin(BuiltinSlot::ClipDistance), 1) => Some(Location::Builtin(BuiltinSlot::ClipDistance1)),
+            (Location::Builtin(BuiltinSlot::CullDistance), 1) => Some(Location::Builtin(BuiltinSlot::CullDistance1)),
+            (Location::Builtin(_), _) => None,
+        }
+    }
 }
 
 /// Where an input or an output lies. A block is split into a variable for each member.
@@ -152,6 +177,13 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// The qualifiers that a deref of the variable starts with.
+    pub fn deref_access(&self) -> Flags {
+        let unchanging =
+            Modes::UNCHANGING.contains(self.mode) || self.access.contains(Flags::READ_ONLY | Flags::RESTRICT);
+        if unchanging { self.access | Flags::REORDERABLE } else { self.access }
+    }
+
     pub fn new(ty: TypeId, mode: Modes) -> Variable {
         Variable {
             ty,

@@ -1,0 +1,71 @@
+//! Schedules: which systems run, in what order and with what options. A schedule is data, written in TOML:
+//!
+//! ```toml
+//! [[stage]]
+//! name = "variables"
+//! repeat = true # until nothing changes
+//! systems = ["split_var_copies", { name = "remove_dead_variables", modes = ["function"] }]
+//! ```
+
+mod registry;
+mod runner;
+
+use std::str::FromStr;
+
+pub use registry::{IntoPass, Options, Pass, SystemInfo};
+pub use runner::{Report, Runner};
+use serde::Deserialize;
+
+use crate::{Error, Result, invalid};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    #[serde(default, rename = "stage")]
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    pub name: String,
+    /// Whether the systems run again until none of them changes anything.
+    #[serde(default)]
+    pub repeat: bool,
+    pub systems: Vec<Entry>,
+}
+
+/// A system and its options. It is written as a name, or as a table that has a `name`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Entry {
+    pub name: String,
+    pub options: Options,
+}
+
+impl TryFrom<toml::Value> for Entry {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Entry, Self::Error> {
+        let (name, options) = match value {
+            toml::Value::Table(mut options) => (options.remove("name"), options),
+            name => (Some(name), Options::new()),
+        };
+        match name {
+            Some(toml::Value::String(name)) => Ok(Entry { name, options }),
+            _ => Err("a system is a name, or a table that has a `name`"),
+        }
+    }
+}
+
+impl FromStr for Schedule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Schedule> {
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+            invalid!("line {line} of the schedule: {}", error.message().trim_end())
+        })
+    }
+}

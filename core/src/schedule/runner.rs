@@ -1,0 +1,164 @@
+//! Runs a schedule. A plain loop, unlike a bevy `Schedule`, stops at an error and skips a system by a mask test.
+
+use bevy_ecs::prelude::*;
+
+use super::{Entry, Pass, Schedule, SystemInfo};
+use crate::body::Order;
+use crate::shader::Functions;
+use crate::{Class, Error, Result, invalid};
+
+/// A repeated stage that still changes things after this many rounds is taken to be going in circles.
+const ROUNDS: usize = 64;
+
+/// A schedule's systems, ready to run on one world.
+pub struct Runner {
+    stages: Vec<Stage>,
+}
+
+struct Stage {
+    name: String,
+    repeat: bool,
+    systems: Vec<(SystemInfo, Pass)>,
+}
+
+/// Tells an observer which system has just run. Skipped systems are not reported.
+#[derive(Clone, Copy, Debug)]
+pub struct Report<'a> {
+    pub stage: &'a str,
+    pub system: &'static str,
+    pub progress: bool,
+}
+
+impl Runner {
+    /// Looks each system up in `registries`, and checks its options.
+    pub fn new(schedule: &Schedule, registries: &[&[SystemInfo]], world: &mut World) -> Result<Runner> {
+        let mut build = |Entry { name, options }: &Entry| {
+            let info = registries.iter().copied().flatten().find(|info| info.name == name);
+            let info = *info.ok_or_else(|| invalid!("there is no system `{name}`"))?;
+            let mut pass = (info.build)(options).map_err(|error| invalid!("options of `{name}`: {error}"))?;
+            pass.initialize(world);
+            Ok((info, pass))
+        };
+        let stages = schedule.stages.iter().map(|stage| {
+            let systems = stage.systems.iter().map(&mut build).collect::<Result<_>>()?;
+            Ok(Stage { name: stage.name.clone(), repeat: stage.repeat, systems })
+        });
+        Ok(Runner { stages: stages.collect::<Result<_>>()? })
+    }
+
+    /// Runs the stages, or those before `stop_before`, and calls `observe` after each system.
+    /// The first error of either ends the run.
+    pub fn run(
+        &mut self,
+        world: &mut World,
+        shader: Entity,
+        stop_before: Option<&str>,
+        mut observe: impl FnMut(&World, Report) -> Result<()>,
+    ) -> Result<()> {
+        let end = match stop_before {
+            Some(name) => (self.stages.iter().position(|stage| stage.name == name))
+                .ok_or_else(|| invalid!("the schedule has no stage `{name}`"))?,
+            None => self.stages.len(),
+        };
+        if let Some(check) = world.check_change_ticks() {
+            let passes = self.stages.iter_mut().flat_map(|stage| &mut stage.systems);
+            passes.for_each(|(_, pass)| pass.check_change_tick(check));
+        }
+        let mut present = present_classes(world, shader);
+        for stage in &mut self.stages[..end] {
+            for round in 1.. {
+                let mut changed = false;
+                for (info, pass) in &mut stage.systems {
+                    if !info.classes.is_empty() && !info.classes.intersects(present) {
+                        continue;
+                    }
+                    let outcome = pass.run((), world);
+                    let progress = outcome.map_err(|error| Error::Internal(format!("{}: {error}", info.name)))??;
+                    if progress {
+                        present = present_classes(world, shader);
+                        changed = true;
+                    }
+                    observe(world, Report { stage: &stage.name, system: info.name, progress })?;
+                }
+                if !(stage.repeat && changed) {
+                    break;
+                }
+                if round == ROUNDS {
+                    return Err(Error::Limit(format!("stage `{}` has not settled after {ROUNDS} rounds", stage.name)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn present_classes(world: &World, shader: Entity) -> Class {
+    let functions = world.get::<Functions>(shader).map_or(&[][..], Functions::entities);
+    functions.iter().filter_map(|&function| world.get::<Order>(function)).map(|order| order.classes).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Progress;
+    use crate::shader::{MemorySizes, Shader};
+
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Growth {
+        to: u32,
+    }
+
+    fn grow(growth: InMut<Growth>, mut sizes: Single<&mut MemorySizes>) -> Progress {
+        let progress = sizes.shared < growth.to;
+        sizes.shared += u32::from(progress);
+        Ok(progress)
+    }
+
+    fn refuse() -> Progress {
+        Err(invalid!("refused"))
+    }
+
+    fn on_loops() -> Progress {
+        Ok(true)
+    }
+
+    const SYSTEMS: &[SystemInfo] = crate::systems! {
+        self::grow [] "";
+        self::refuse [] "";
+        self::on_loops [LOOP] "";
+    };
+
+    /// The systems that ran, or the error.
+    fn run(schedule: &str, stop_before: Option<&str>) -> String {
+        let mut world = World::new();
+        let shader = Shader::spawn(&mut world);
+        let mut ran = Vec::new();
+        let outcome = schedule.parse().and_then(|schedule| {
+            Runner::new(&schedule, &[SYSTEMS], &mut world)?.run(&mut world, shader, stop_before, |_, report| {
+                ran.push(report.system);
+                Ok(())
+            })
+        });
+        outcome.map_or_else(|error| error.to_string(), |()| ran.join(" "))
+    }
+
+    #[test]
+    fn stages_repeat_skip_and_stop() {
+        let schedule = "[[stage]]\nname = 'a'\nrepeat = true\nsystems = ['on_loops', { name = 'grow', to = 2 }]\n\
+                        [[stage]]\nname = 'b'\nsystems = ['refuse']";
+        assert_eq!(run(schedule, Some("b")), "grow grow grow");
+        assert_eq!(run(schedule, None), "refused");
+        assert!(run(schedule, Some("c")).contains("no stage `c`"));
+        assert!(run(&schedule.replace("to = 2", "to = 1000"), None).contains("has not settled"));
+    }
+
+    #[test]
+    fn unknown_names_are_errors() {
+        let with = |system: &str| run(&format!("[[stage]]\nname = 'a'\nsystems = [{system}]"), None);
+        assert!(with("'shrink'").contains("no system `shrink`"));
+        assert!(with("{ name = 'grow', to = 1, by = 2 }").contains("unknown field `by`"));
+        assert!(with("{ name = 'refuse', by = 2 }").contains("unknown field `by`"));
+        assert!(with("3").starts_with("line 3"));
+    }
+}

@@ -1,0 +1,51 @@
+//! A whole shader, borrowed for reading.
+
+use bevy_ecs::prelude::*;
+
+use super::{ConstantData, Derefs, FloatControls, Functions, Info, IoTable, MemorySizes, Specs, Types, Variables};
+use crate::body::Tables;
+
+/// Every table of a shader and of its functions, for tools such as the printer. Systems query only what they need.
+pub struct ShaderView<'w> {
+    pub info: &'w Info,
+    pub float_controls: &'w FloatControls,
+    pub types: &'w Types,
+    pub variables: &'w Variables,
+    pub derefs: &'w Derefs,
+    pub io: &'w IoTable,
+    pub specs: &'w Specs,
+    pub sizes: &'w MemorySizes,
+    pub constant_data: &'w ConstantData,
+    /// Indexed by [`FunctionId`](crate::FunctionId).
+    pub functions: Vec<Tables<'w>>,
+}
+
+impl<'w> ShaderView<'w> {
+    /// Borrows the entity that [`Shader::spawn`](super::Shader::spawn) returned.
+    pub fn new(world: &'w World, shader: Entity) -> ShaderView<'w> {
+        let tables = |&function: &Entity| Tables {
+            ops: table(world, function),
+            shapes: table(world, function),
+            operands: table(world, function),
+            attrs: table(world, function),
+            flags: table(world, function),
+            order: table(world, function),
+        };
+        ShaderView {
+            info: table(world, shader),
+            float_controls: table(world, shader),
+            types: table(world, shader),
+            variables: table(world, shader),
+            derefs: table(world, shader),
+            io: table(world, shader),
+            specs: table(world, shader),
+            sizes: table(world, shader),
+            constant_data: table(world, shader),
+            functions: table::<Functions>(world, shader).entities().iter().map(tables).collect(),
+        }
+    }
+}
+
+fn table<C: Component>(world: &World, entity: Entity) -> &C {
+    world.get(entity).expect("a shader or a function entity")
+}

@@ -1,0 +1,52 @@
+//! Checks specialisation constants and variables.
+
+use super::Check;
+use crate::shader::{Count, Initializer, Modes, ShaderView, SpecExpr, Type, Variable};
+
+pub(super) fn check(shader: &ShaderView) -> Check {
+    let specs = &shader.specs.0;
+    for (number, spec) in specs.iter().enumerate() {
+        if let SpecExpr::Alu { op, operands, .. } = spec {
+            let arity = op.info().alu.map(|alu| alu.operands.len());
+            ensure!(arity == Some(operands.len()), "${number} has the wrong op or number of operands");
+            ensure!(operands.iter().all(|operand| operand.index() < number), "${number} refers forward");
+        }
+    }
+    let exists = |count: Count| !matches!(count, Count::Spec(spec) if spec.index() >= specs.len());
+    ensure!(shader.info.workgroup_size.into_iter().all(exists), "the workgroup size names a missing constant");
+    for (position, (var, variable)) in shader.variables.iter().enumerate() {
+        let name = shader.variables.name(var);
+        check_variable(shader, variable).map_err(|message| format!("variable {position} {name:?} {message}"))?;
+        let mut ty = variable.ty;
+        while let Type::Array { element, length, .. } = shader.types[ty] {
+            ensure!(length.is_none_or(exists), "the length of variable {position} names a missing constant");
+            ty = element;
+        }
+    }
+    Ok(())
+}
+
+fn check_variable(shader: &ShaderView, variable: &Variable) -> Check {
+    let mode = variable.mode;
+    ensure!(variable.ty.index() < shader.types.len(), "has no type");
+    ensure!(mode.bits().count_ones() == 1 && mode != Modes::GLOBAL, "needs exactly one mode, other than global");
+    ensure!(variable.binding.is_some() || !mode.intersects(Modes::BUFFER), "needs a binding");
+    ensure!(variable.io.is_some() || !mode.intersects(Modes::INPUT | Modes::OUTPUT), "needs a location");
+    ensure!(
+        variable.system_value.is_some() == (mode == Modes::SYSTEM_VALUE),
+        "must name a value if it is a system value"
+    );
+    match variable.initializer {
+        Initializer::None => {
+            ensure!(mode != Modes::CONSTANT, "needs an initialiser");
+        }
+        Initializer::Zero => {
+            ensure!(mode.intersects(Modes::SHARED | Modes::CONSTANT), "cannot be zeroed");
+        }
+        Initializer::Scalars { first, count } => {
+            ensure!(mode == Modes::CONSTANT, "cannot have an initialiser");
+            ensure!(first as usize + count as usize <= shader.variables.scalars.len(), "has lost its initialiser");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Deref chains as lists of steps.
+
+use arrayvec::ArrayVec;
+use tepui_core::{Builder, Def, DerefId, Error, Flags, Op, Result, Shape, View, limits};
+
+/// The steps into an object, outermost first.
+pub struct Path {
+    /// The deref of the object: a variable, a cast or a pointer that was stepped.
+    pub start: Def,
+    /// A matrix adds two steps to the depth of its type.
+    pub steps: ArrayVec<Def, { limits::TYPE_NESTING + 2 }>,
+}
+
+impl Path {
+    pub fn to(code: &impl View, deref: Def) -> Result<Path> {
+        let mut path = Path { start: deref, steps: ArrayVec::new() };
+        while matches!(code.op(path.start), Op::DerefArray | Op::DerefWildcard | Op::DerefStruct) {
+            path.steps.try_push(path.start).map_err(|_| Error::Limit("a type is nested too deeply".into()))?;
+            path.start = code.operand(path.start, 0);
+        }
+        path.steps.reverse();
+        Ok(path)
+    }
+}
+
+/// Takes the same step from another parent of the same type.
+pub fn repeat_step(b: &mut Builder, step: Def, parent: Def) -> Def {
+    match *b.operands(step) {
+        [same, ..] if same == parent => step,
+        [_, index] => b.emit_like(step.inst(), Shape::B32, &[parent, index]),
+        _ => b.emit_like(step.inst(), Shape::B32, &[parent]),
+    }
+}
+
+/// Takes an array or wildcard step from another parent of the same type, with another index.
+pub fn index_step(b: &mut Builder, step: Def, parent: Def, index: Def) -> Def {
+    b.emit(Op::DerefArray, Shape::B32, &[parent, index], b.attr::<DerefId>(step), Flags::empty())
+}
+
+/// Stops an expansion that the input can make arbitrarily large.
+pub fn check_growth(b: &Builder) -> Result<()> {
+    match b.rows() > limits::INSTRUCTIONS {
+        true => Err(Error::Limit(format!("a function has more than {} instructions", limits::INSTRUCTIONS))),
+        false => Ok(()),
+    }
+}

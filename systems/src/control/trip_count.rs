@@ -1,0 +1,115 @@
+//! Counts a loop's iterations by running its integer induction variables.
+
+use arrayvec::ArrayVec;
+use tepui_core::body::Tables;
+use tepui_core::op::eval;
+use tepui_core::{Builder, Class, Copier, Def, Flags, Op, View};
+
+/// How deep the expression behind an exit or a step may be.
+const DEPTH: u32 = 6;
+const EXITS: usize = 8;
+const INDUCTIONS: usize = 8;
+
+/// A loop of a function that is being copied, up to that loop.
+pub(super) struct Simulation<'a> {
+    pub source: &'a Tables<'a>,
+    /// The position of each row in program order.
+    pub positions: &'a [u32],
+    pub start: usize,
+    pub end: usize,
+    pub copier: &'a mut Copier,
+    pub b: &'a mut Builder,
+}
+
+/// The phis whose values are known, by their index in the loop's header.
+type Inductions = ArrayVec<(usize, u64), INDUCTIONS>;
+
+impl Simulation<'_> {
+    /// How often the loop repeats at most, if that is known and no more than `limit`.
+    pub fn repeats(&mut self, limit: usize) -> Option<usize> {
+        let source = self.source;
+        let (opener, latch) = (source.insts()[self.start], source.insts()[self.end]);
+        if source.flags(latch).contains(Flags::UNREACHABLE) {
+            return Some(0);
+        }
+        let exits = self.exits();
+        let mut known = Inductions::new();
+        for (index, &initial) in source.operands(opener).iter().enumerate() {
+            if let Some(value) = self.value(initial, &Inductions::new(), DEPTH) {
+                known.push((index, value));
+                // An accumulator that starts at a constant is of no use, and must not crowd the counters out.
+                let steps = self.value(source.operand(latch, index), &known, DEPTH).is_some();
+                if known.is_full() || !steps {
+                    known.pop();
+                }
+            }
+        }
+        for repeats in 0..=limit {
+            if exits.iter().any(|&(condition, leaves_on)| self.value(condition, &known, DEPTH) == Some(leaves_on)) {
+                return Some(repeats);
+            }
+            let step =
+                |&(index, _): &(usize, u64)| Some((index, self.value(source.operand(latch, index), &known, DEPTH)?));
+            let next: Inductions = known.iter().filter_map(step).collect();
+            if next == known {
+                break;
+            }
+            known = next;
+        }
+        None
+    }
+
+    /// The conditions that every iteration tests, each with the value on which it leaves the loop.
+    fn exits(&self) -> ArrayVec<(Def, u64), EXITS> {
+        let mut exits = ArrayVec::new();
+        let (mut depth, mut branch) = (0, Def::NONE);
+        for &inst in &self.source.insts()[self.start + 1..self.end] {
+            let op = self.source.op(inst);
+            if !op.is(Class::CONTROL) {
+                continue;
+            }
+            let leaves = depth == 1 && self.source.flags(inst).contains(Flags::UNREACHABLE);
+            match op {
+                Op::Break if depth == 0 => exits.push((self.source.operand(inst, 0), 1)),
+                Op::If if depth == 0 => branch = self.source.operand(inst, 0),
+                Op::Else if leaves => exits.push((branch, 1)),
+                Op::EndIf if leaves => exits.push((branch, 0)),
+                _ => {}
+            }
+            depth += i32::from(matches!(op, Op::Block | Op::If | Op::Loop));
+            depth -= i32::from(matches!(op, Op::EndBlock | Op::EndIf | Op::EndLoop));
+            if exits.is_full() {
+                break;
+            }
+        }
+        exits
+    }
+
+    fn value(&mut self, def: Def, known: &Inductions, depth: u32) -> Option<u64> {
+        let (source, position) = (self.source, self.positions[def.index()] as usize);
+        let op = source.op(def);
+        if op.is(Class::FLOATING) {
+            return source.as_const(def);
+        }
+        if position < self.start {
+            let copy = self.copier.get(self.b, source, def);
+            return self.b.as_const(copy);
+        }
+        if op == Op::Phi {
+            return known.iter().find(|&&(index, _)| self.start + 1 + index == position).map(|&(_, value)| value);
+        }
+        if depth == 0 || !op.is(Class::ALU) || op.is(Class::FLOAT) || source.shape(def).components > 1 {
+            return None;
+        }
+        let mut values = [Some(0); 3];
+        for (value, &operand) in values.iter_mut().zip(source.operands(def)) {
+            *value = self.value(operand, known, depth - 1);
+        }
+        let bits = source.bits(source.operand(def, op.alu().sizing_operand));
+        match op {
+            Op::And if values[..2].contains(&Some(0)) => Some(0),
+            Op::Or if bits == 1 && values[..2].contains(&Some(1)) => Some(1),
+            _ => Some(eval::evaluate(op, bits, [values[0]?, values[1]?, values[2]?])),
+        }
+    }
+}

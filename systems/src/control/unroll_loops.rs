@@ -1,0 +1,157 @@
+//! Unrolls loops that have a known number of iterations.
+
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+use tepui_core::body::Tables;
+use tepui_core::shader::{Derefs, Modes};
+use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Op, Progress, Result, Rewriter, View};
+
+use super::trip_count::Simulation;
+
+/// Limits on iterations, and on their product with the size of the body.
+const PLAIN: (usize, usize) = (32, 800);
+/// Unrolling lets a local array that the loop indexes live in registers.
+const INDEXING: (usize, usize) = (256, 16_000);
+const REQUESTED: (usize, usize) = (1024, 64_000);
+/// No further loop is unrolled once a function has this many rows.
+const ROW_BUDGET: usize = 1 << 20;
+/// What an inner loop counts for, as a multiple of its size.
+const INNER_WEIGHT: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Loop {
+    start: usize,
+    end: usize,
+    size: usize,
+    weight: usize,
+    indexes_local_array: bool,
+}
+
+#[derive(Default)]
+pub struct Unroller {
+    copier: Copier,
+    positions: Vec<u32>,
+    /// In program order.
+    loops: Vec<Loop>,
+    open: Vec<usize>,
+    carried: Vec<Def>,
+    unrolled: bool,
+}
+
+/// Unrolls the loops whose iterations can be counted, outermost first, and simplifies each copy as it is made.
+pub fn unroll_loops(mut rewriter: Rewriter, derefs: Single<&Derefs>, mut unroller: Local<Unroller>) -> Progress {
+    unroller.unrolled = false;
+    for function in rewriter.functions().ids() {
+        if rewriter.body(function).classes().contains(Class::LOOP) {
+            rewriter.build(function, |b, sources| {
+                let body = sources.get(function);
+                let source = &body.tables();
+                unroller.measure(source, &derefs);
+                unroller.copier.start(source);
+                unroller.copy(b, source, 0..source.insts().len())
+            })?;
+        }
+    }
+    Ok(unroller.unrolled)
+}
+
+impl Unroller {
+    fn measure(&mut self, source: &Tables, derefs: &Derefs) {
+        self.positions.clear();
+        self.positions.resize(source.rows(), 0);
+        self.loops.clear();
+        for (position, &inst) in source.insts().iter().enumerate() {
+            self.positions[inst.index()] = position as u32;
+            let op = source.op(inst);
+            if op == Op::Loop {
+                self.open.push(self.loops.len());
+                self.loops.push(Loop { start: position, end: 0, size: 0, weight: 0, indexes_local_array: false });
+            }
+            let Some(&innermost) = self.open.last() else { continue };
+            let current = &mut self.loops[innermost];
+            current.weight += usize::from(!op.is(Class::DEREF) && !matches!(op, Op::Phi | Op::Extract | Op::Vec));
+            if op == Op::DerefArray && source.op(source.operand(inst, 1)) != Op::Const {
+                current.indexes_local_array |= derefs.of(source, inst.def()).modes.intersects(Modes::LOCAL);
+            } else if op == Op::EndLoop {
+                (current.end, current.size) = (position, position - current.start);
+                let inner = *current;
+                self.open.pop();
+                if let Some(&outer) = self.open.last() {
+                    self.loops[outer].weight += inner.weight.min(ROW_BUDGET) * INNER_WEIGHT;
+                    self.loops[outer].indexes_local_array |= inner.indexes_local_array;
+                }
+            }
+        }
+    }
+
+    fn copy(&mut self, b: &mut Builder, source: &Tables, range: Range<usize>) -> Result<()> {
+        let mut position = range.start;
+        while position < range.end {
+            if source.op(source.insts()[position]) != Op::Loop {
+                position = self.copier.step(b, source, position);
+                continue;
+            }
+            let found = self.loops[self.loops.partition_point(|found| found.start < position)];
+            position = match self.repeats(b, source, found) {
+                Some(repeats) => self.unroll(b, source, found, repeats)?,
+                None => self.keep(b, source, found),
+            };
+        }
+        Ok(())
+    }
+
+    fn repeats(&mut self, b: &mut Builder, source: &Tables, found: Loop) -> Option<usize> {
+        let hints = source.flags(source.insts()[found.start]);
+        let within = |(iterations, total): (usize, usize), size: usize| iterations.min(total / size.max(1)).max(1);
+        let limit = if hints.contains(Flags::DONT_UNROLL) || b.rows() > ROW_BUDGET {
+            0
+        } else if hints.contains(Flags::UNROLL) {
+            within(REQUESTED, found.size)
+        } else {
+            within(if found.indexes_local_array { INDEXING } else { PLAIN }, found.weight)
+        };
+        let Loop { start, end, .. } = found;
+        Simulation { source, positions: &self.positions, start, end, copier: &mut self.copier, b }.repeats(limit)
+    }
+
+    /// Opens a copy of the loop, in which a phi that never changes is its first value.
+    fn keep(&mut self, b: &mut Builder, source: &Tables, found: Loop) -> usize {
+        let (opener, latch) = (source.insts()[found.start], source.insts()[found.end]);
+        let body = self.copier.step(b, source, found.start);
+        let phis = source.phis_after(found.start).iter().zip(source.operands(opener)).zip(source.operands(latch));
+        for ((&phi, &initial), &next) in phis {
+            if next == phi.def() || next == initial {
+                let initial = self.copier.get(b, source, initial);
+                self.copier.set(phi, initial);
+            }
+        }
+        body
+    }
+
+    fn unroll(&mut self, b: &mut Builder, source: &Tables, found: Loop, repeats: usize) -> Result<usize> {
+        self.unrolled = true;
+        let (opener, latch) = (source.insts()[found.start], source.insts()[found.end]);
+        let phis = source.phis_after(found.start);
+        self.copier.open_label(opener, b.begin_block());
+        for iteration in 0..=repeats {
+            self.carried.clear();
+            self.carried.extend_from_slice(self.copier.operands(
+                b,
+                source,
+                if iteration == 0 { opener } else { latch },
+            ));
+            for (&phi, &value) in phis.iter().zip(&self.carried) {
+                self.copier.set(phi, value);
+            }
+            self.copy(b, source, found.start + 1 + phis.len()..found.end)?;
+            if !b.is_reachable() {
+                self.copier.close_label();
+                b.end_block(&[]);
+                let next = self.copier.bind_phis(b, source, found.end);
+                return Ok(if b.is_reachable() { next } else { source.region_end(next) });
+            }
+        }
+        Err(Error::Internal("an unrolled loop does not end where it was counted to".into()))
+    }
+}

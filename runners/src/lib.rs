@@ -1,1 +1,6 @@
 //! Executes shaders compiled by Tepui.
+
+pub mod dispatch;
+pub mod emulator;
+pub mod load;
+pub mod recorded;

@@ -1,0 +1,143 @@
+//! Takes the waves of a workgroup through the program, in turns.
+
+use tepui_rdna::isa::{Opcode, Reg, Wait};
+
+use super::launch::Setup;
+use super::memory::{CODE_ADDRESS, Memory};
+use super::pending::Queue;
+use super::program::{Program, Step, Unit};
+use super::wave::{State, Wave, garbage_bytes};
+use super::{Error, Fault, Options, Statistics, lds, scalar, transfer, vector};
+
+/// A wave that spins on what another will write must let that one run.
+const TURN: u64 = 100_000;
+
+pub struct Workgroup<'a> {
+    program: &'a Program,
+    setup: &'a Setup<'a>,
+    options: Options,
+    waves: Vec<Wave>,
+    lds: Vec<u8>,
+    blank_lds: Vec<u8>,
+    workspace: Box<vector::Workspace>,
+    pub statistics: Statistics,
+}
+
+impl<'a> Workgroup<'a> {
+    pub fn new(program: &'a Program, setup: &'a Setup, options: Options) -> Workgroup<'a> {
+        Workgroup {
+            program,
+            setup,
+            options,
+            waves: vec![setup.blank_wave.clone(); setup.launch.waves_per_workgroup() as usize],
+            lds: Vec::new(),
+            blank_lds: garbage_bytes(setup.launch.lds_bytes as usize),
+            workspace: Box::default(),
+            statistics: Statistics::default(),
+        }
+    }
+
+    pub fn run(&mut self, id: [u32; 3], memory: &mut Memory) -> Result<(), Error> {
+        self.lds.clone_from(&self.blank_lds);
+        memory.unfinished.clear();
+        for (wave, index) in self.waves.iter_mut().zip(0..) {
+            self.setup.start(wave, id, index);
+        }
+        self.statistics.waves += self.waves.len() as u64;
+        let mut budget = self.options.instruction_limit;
+        while self.waves.iter().any(|wave| wave.state != State::Ended) {
+            for index in 0..self.waves.len() {
+                self.take_turn(index, memory, &mut budget).map_err(|(step, fault)| Error::Execution {
+                    pc: step.pc,
+                    instruction: self.program.disassemble(step),
+                    workgroup: id,
+                    wave: index,
+                    fault,
+                })?;
+            }
+            if self.waves.iter().all(|wave| wave.state != State::Running) {
+                self.pass_barrier(memory);
+            }
+        }
+        Ok(())
+    }
+
+    /// A wave that has ended no longer takes part in barriers.
+    fn pass_barrier(&mut self, memory: &mut Memory) {
+        memory.unfinished.clear();
+        for wave in self.waves.iter_mut().filter(|wave| wave.state == State::AtBarrier) {
+            memory.unfinished.extend(wave.pending.unfinished_stores().map(|address| (address, wave.index)));
+            wave.state = State::Running;
+        }
+    }
+
+    fn take_turn(&mut self, index: usize, memory: &mut Memory, budget: &mut u64) -> Result<(), (&'a Step, Fault)> {
+        let wave = &mut self.waves[index];
+        for _ in 0..TURN {
+            if wave.state != State::Running {
+                break;
+            }
+            let step = &self.program.steps[wave.next];
+            *budget = budget.checked_sub(1).ok_or((step, Fault::Endless(self.options.instruction_limit)))?;
+            self.statistics.instructions += u64::from(step.is_counted);
+            wave.next += 1;
+            let inst = &step.decoded.inst;
+            let outcome = issue(step, wave).and_then(|()| match step.unit {
+                Unit::Control => control(self.program, step, wave),
+                Unit::Scalar => scalar::execute(inst, step.pc, wave),
+                Unit::Vector(operation) => vector::execute(inst, operation, wave, &mut self.workspace),
+                Unit::Dual(operations) => vector::execute_pair(&step.decoded, operations, wave, &mut self.workspace),
+                Unit::ScalarMemory => transfer::scalar(inst, wave, memory),
+                Unit::VectorMemory(atomic) => transfer::vector(step, atomic, wave, memory),
+                Unit::Lds(atomic) => lds::execute(inst, atomic, wave, &mut self.lds, &memory.unfinished),
+            });
+            outcome.map_err(|fault| (step, fault))?;
+            if wave.next == self.program.steps.len() && wave.state != State::Ended {
+                return Err((step, Fault::BadTarget));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn issue(step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+    step.reads.iter().try_for_each(|&registers| wave.pending.check(registers, None))?;
+    step.writes.iter().try_for_each(|&registers| wave.pending.check(registers, step.queue))?;
+    if let Some(queue) = step.queue {
+        wave.pending.issue(queue, step.writes.first().copied());
+    }
+    Ok(())
+}
+
+fn control(program: &Program, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+    use Opcode::*;
+    let inst = &step.decoded.inst;
+    let count = inst.imm as u8 & 63;
+    let mut is_taken = false;
+    match inst.op {
+        s_nop | s_delay_alu | s_clause | s_waitcnt_depctr | s_waitcnt_expcnt | s_sleep | s_setprio | s_icache_inv => {}
+        s_set_inst_prefetch_distance => {}
+        s_sendmsg if inst.imm == 3 => {}
+        s_waitcnt => wave.pending.wait(Wait::unpack(inst.imm)),
+        s_waitcnt_vmcnt => wave.pending.wait(Wait { vm: count, ..Wait::NONE }),
+        s_waitcnt_lgkmcnt => wave.pending.wait(Wait { lgkm: count, ..Wait::NONE }),
+        s_waitcnt_vscnt => wave.pending.wait_until(Queue::VectorStore, count.into()),
+        s_round_mode => wave.float_mode.0 = wave.float_mode.0 & 0xf0 | count & 15,
+        s_denorm_mode => wave.float_mode.0 = wave.float_mode.0 & 15 | count << 4,
+        s_barrier => wave.state = State::AtBarrier,
+        s_endpgm => wave.state = State::Ended,
+        s_setpc_b64 => wave.next = program.step_at(wave.sgpr(inst.src[0], true).wrapping_sub(CODE_ADDRESS))?,
+        s_branch => is_taken = true,
+        s_cbranch_scc0 => is_taken = !wave.scc,
+        s_cbranch_scc1 => is_taken = wave.scc,
+        s_cbranch_vccz => is_taken = wave.mask(Reg::VCC) == 0,
+        s_cbranch_vccnz => is_taken = wave.mask(Reg::VCC) != 0,
+        s_cbranch_execz => is_taken = wave.exec() == 0,
+        s_cbranch_execnz => is_taken = wave.exec() != 0,
+        other => return Err(Fault::NotEmulated(other.info().name)),
+    }
+    if is_taken {
+        wave.next = step.target;
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! Calibration: what ACO compiles must decode, pass the checkers and compute the recorded results.
+//!
+//! `TEPUI_SHARED` names the folder that holds `conformance/` and `peers/`, and `TEPUI_GGML` that of ggml's modules.
+
+mod radv;
+
+use std::time::Instant;
+
+use radv::{compile, folder_from_environment};
+use tepui_runners::emulator;
+use tepui_runners::recorded::Case;
+
+fn recorded_cases() -> Vec<(String, Case)> {
+    let folder = folder_from_environment("TEPUI_SHARED").join("conformance/ggml");
+    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    paths.sort();
+    assert!(paths.len() >= 199);
+    paths.iter().map(|path| (path.file_stem().unwrap().display().to_string(), Case::read(path).unwrap())).collect()
+}
+
+fn acos_code_gives_the_recorded_results(wave_size: u32) {
+    let mut cases = recorded_cases();
+    cases.retain(|(_, case)| case.valid_at.contains(&wave_size));
+    let lines = cases.iter().map(|(_, case)| {
+        let constants: Vec<_> = case.spec_constants.iter().map(|(id, value)| format!("{id}={value}")).collect();
+        format!("{}\t{}\t{wave_size}\n", case.kernel, constants.join(","))
+    });
+    let pipelines = compile(&lines.collect::<String>());
+    assert_eq!(pipelines.len(), cases.len());
+
+    let start = Instant::now();
+    let mut instructions = 0;
+    let mut failures = Vec::new();
+    for ((name, case), pipeline) in cases.iter().zip(&pipelines) {
+        assert_eq!(pipeline.kernel.launch.wave_size, wave_size);
+        assert!(case.judge(&case.dispatch.memory).is_err(), "{name} passes without running");
+        let mut dispatch = case.dispatch.clone();
+        match emulator::run(&pipeline.kernel, &mut dispatch) {
+            Ok(statistics) => {
+                instructions += statistics.instructions;
+                failures.extend(case.judge(&dispatch.memory).err().map(|error| format!("{name}: {error}")));
+            }
+            Err(error) => failures.push(format!("{name}: {error}")),
+        }
+    }
+    println!("wave{wave_size}: {} cases, {instructions} instructions in {:.1?}", cases.len(), start.elapsed());
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+#[ignore = "needs RADV and the recorded dispatches"]
+fn acos_wave32_code_gives_the_recorded_results() {
+    acos_code_gives_the_recorded_results(32);
+}
+
+#[test]
+#[ignore = "needs RADV and the recorded dispatches"]
+fn acos_wave64_code_gives_the_recorded_results() {
+    acos_code_gives_the_recorded_results(64);
+}
+
+#[test]
+#[ignore = "needs RADV and the benchmark pipelines"]
+fn the_benchmark_pipelines_agree_with_our_launch_rules() {
+    let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
+    let pipelines = compile(&list);
+    assert!(pipelines.len() >= 303);
+    for radv::Pipeline { row, binary, kernel } in &pipelines {
+        let (name, launch) = (&row["file"], &kernel.launch);
+        let ours = [kernel.instructions, launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
+        let theirs: [u32; 4] =
+            ["instructions", "vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
+        assert_eq!(ours, theirs, "{name}");
+
+        // RADV asks only for the local ids that the shader reads.
+        const LOCAL_IDS: u32 = 3 << 11;
+        let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
+        let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
+        assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
+    }
+}

@@ -1,0 +1,70 @@
+//! Compiles pipelines with RADV, through `vkpeer`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::Decoration;
+use tepui_rdna::kernel::{Binding, Kernel};
+use tepui_runners::load::radv_pipeline;
+
+pub fn folder_from_environment(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} must be set")).into()
+}
+
+pub struct Pipeline {
+    /// `vkpeer`'s row, by column.
+    pub row: BTreeMap<String, String>,
+    pub binary: Vec<u8>,
+    pub kernel: Kernel,
+}
+
+/// Compiles each line of a list in `vkpeer`'s format.
+pub fn compile(list: &str) -> Vec<Pipeline> {
+    let modules = folder_from_environment("TEPUI_GGML");
+    let folder = tempfile::tempdir().unwrap();
+    let list_path = folder.path().join("list.tsv");
+    std::fs::write(&list_path, list).unwrap();
+    let output = Command::new("with-radv")
+        .args(["vkpeer", "-n", "1"])
+        .args([Path::new("--dump"), folder.path(), Path::new("-C"), &modules, Path::new("-l"), &list_path])
+        .output()
+        .expect("with-radv and vkpeer must be on PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let table = String::from_utf8(output.stdout).unwrap();
+    let mut lines = table.lines().map(|line| line.split('\t').map(str::to_owned));
+    let columns: Vec<String> = lines.next().unwrap().collect();
+    let pipelines = lines.map(|cells| {
+        let row: BTreeMap<String, String> = columns.iter().cloned().zip(cells).collect();
+        let name = &row["file"];
+        assert_eq!(row["status"], "ok", "{name}");
+        let binary = std::fs::read(folder.path().join(name.replace('#', "_") + ".pipeline0.bin")).unwrap();
+        let bindings = bindings(&modules.join(name.split('#').next().unwrap()));
+        let kernel = radv_pipeline(&binary, bindings).unwrap_or_else(|error| panic!("{name}: {error}"));
+        Pipeline { row, binary, kernel }
+    });
+    pipelines.collect()
+}
+
+/// RADV packs the buffers that a module declares in binding order. ggml has only set 0.
+fn bindings(module: &Path) -> Vec<Binding> {
+    let module = rspirv::dr::load_bytes(std::fs::read(module).unwrap()).unwrap();
+    let definitions: HashMap<_, _> = module.types_global_values.iter().map(|inst| (inst.result_id, inst)).collect();
+    let operand_of = |id, index: usize| definitions[&id].operands[index].id_ref_any();
+    let counts = module.annotations.iter().filter_map(|inst| match inst.operands[..] {
+        [Operand::IdRef(variable), Operand::Decoration(Decoration::Binding), Operand::LiteralBit32(binding)] => {
+            let pointee = operand_of(definitions[&Some(variable)].result_type, 1);
+            let is_array = definitions[&pointee].class.opcode == rspirv::spirv::Op::TypeArray;
+            let count = is_array.then(|| definitions[&operand_of(pointee, 1)].operands[0].unwrap_literal_bit32());
+            Some((binding, count.unwrap_or(1)))
+        }
+        _ => None,
+    });
+    let mut offset = 0;
+    let place = |(binding, count)| {
+        offset += 16 * count;
+        Binding { set: 0, binding, offset: offset - 16 * count, stride: 16, count }
+    };
+    counts.collect::<BTreeMap<u32, u32>>().into_iter().map(place).collect()
+}

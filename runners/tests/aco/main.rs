@@ -38,6 +38,7 @@ fn acos_code_gives_the_recorded_results(wave_size: u32) {
         let mut dispatch = case.dispatch.clone();
         match emulator::run(&pipeline.kernel, &mut dispatch) {
             Ok(statistics) => {
+                println!("executed\t{name}\t{wave_size}\t{}", statistics.instructions);
                 instructions += statistics.instructions;
                 failures.extend(case.judge(&dispatch.memory).err().map(|error| format!("{name}: {error}")));
             }

@@ -1,6 +1,7 @@
 //! Compiles pipelines with RADV, through `vkpeer`.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,26 +21,42 @@ pub struct Pipeline {
     pub kernel: Kernel,
 }
 
-/// Compiles each line of a list in `vkpeer`'s format.
-pub fn compile(list: &str) -> Vec<Pipeline> {
-    let modules = folder_from_environment("TEPUI_GGML");
-    let folder = tempfile::tempdir().unwrap();
+const TABLE: &str = "table.tsv";
+
+/// The folder with `vkpeer`'s dumps and its table. RADV is slow, so they are kept for the next run.
+fn dump(list: &str, modules: &Path) -> PathBuf {
+    let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((list, modules));
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("radv-{key:016x}"));
+    if kept.exists() {
+        return kept;
+    }
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let list_path = folder.path().join("list.tsv");
     std::fs::write(&list_path, list).unwrap();
     let output = Command::new("with-radv")
         .args(["vkpeer", "-n", "1"])
-        .args([Path::new("--dump"), folder.path(), Path::new("-C"), &modules, Path::new("-l"), &list_path])
+        .args([Path::new("--dump"), folder.path(), Path::new("-C"), modules, Path::new("-l"), &list_path])
         .output()
         .expect("with-radv and vkpeer must be on PATH");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let table = String::from_utf8(output.stdout).unwrap();
+    std::fs::write(folder.path().join(TABLE), output.stdout).unwrap();
+    // Another test may have got there first.
+    assert!(std::fs::rename(&folder, &kept).is_ok() || kept.exists());
+    kept
+}
+
+/// Compiles each line of a list in `vkpeer`'s format.
+pub fn compile(list: &str) -> Vec<Pipeline> {
+    let modules = folder_from_environment("TEPUI_GGML");
+    let folder = dump(list, &modules);
+    let table = std::fs::read_to_string(folder.join(TABLE)).unwrap();
     let mut lines = table.lines().map(|line| line.split('\t').map(str::to_owned));
     let columns: Vec<String> = lines.next().unwrap().collect();
     let pipelines = lines.map(|cells| {
         let row: BTreeMap<String, String> = columns.iter().cloned().zip(cells).collect();
         let name = &row["file"];
         assert_eq!(row["status"], "ok", "{name}");
-        let binary = std::fs::read(folder.path().join(name.replace('#', "_") + ".pipeline0.bin")).unwrap();
+        let binary = std::fs::read(folder.join(name.replace('#', "_") + ".pipeline0.bin")).unwrap();
         let bindings = bindings(&modules.join(name.split('#').next().unwrap()));
         let kernel = radv_pipeline(&binary, bindings).unwrap_or_else(|error| panic!("{name}: {error}"));
         Pipeline { row, binary, kernel }

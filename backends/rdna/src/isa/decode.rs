@@ -140,7 +140,7 @@ fn add_implied_operands(inst: &mut Inst) {
     if let Some(index) = info.accumulator() {
         inst.src[index] = inst.dst[0];
     }
-    if inst.op == Opcode::v_swap_b32 {
+    if inst.op.is_swap() {
         (inst.dst[1], inst.src[1]) = (inst.src[0], inst.dst[0]);
     }
 }

@@ -231,6 +231,10 @@ impl Info {
             }
             index += 1;
         }
+        if self.dst[1].bits() == 16 {
+            // A swap's second source is its first result.
+            self.op_sel = 1;
+        }
         if is_vop3p {
             self.op_sel = self.op_sel_hi;
         } else if self.dst[0].bits() == 16 {

@@ -135,7 +135,7 @@ impl Printer<'_> {
     }
 
     fn alu_operands(&self, f: &mut Formatter, sources: usize) -> Result {
-        let results = if self.inst.op == Opcode::v_swap_b32 { 1 } else { 2 };
+        let results = if self.inst.op.is_swap() { 1 } else { 2 };
         let mut separator = " ";
         for index in (0..results).filter(|&index| self.dst(index).dwords > 0) {
             write!(f, "{separator}{}", self.dst(index))?;
@@ -199,7 +199,7 @@ impl Printer<'_> {
             (false, false) if has_two_forms => "_e32",
             _ => "",
         })?;
-        let sources = if inst.op == Opcode::v_swap_b32 { 1 } else { info.encoded_sources() };
+        let sources = if inst.op.is_swap() { 1 } else { info.encoded_sources() };
         self.alu_operands(f, sources)?;
         if info.format == Format::Vop3p {
             self.packed_modifiers(f, sources)?;

@@ -109,6 +109,11 @@ impl Opcode {
         OPPOSITES.iter().find_map(|&(a, b)| (a == self).then_some(b).or((b == self).then_some(a)))
     }
 
+    /// Whether this exchanges two registers, or two halves.
+    pub const fn is_swap(self) -> bool {
+        matches!(self, Opcode::v_swap_b32 | Opcode::v_swap_b16)
+    }
+
     /// The `v_cmpx` for a `v_cmp`.
     pub fn writing_exec(self) -> Option<Opcode> {
         let info = self.info();

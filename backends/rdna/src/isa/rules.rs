@@ -123,7 +123,7 @@ fn allowed_source(inst: &Inst, index: usize) -> Allowed {
         _ if info.dst[0] == OperandType::Matrix => Allowed::VGPR,
         (s_setpc_b64, ..) => Allowed::SGPR,
         (v_fmamk_f32 | v_fmamk_f16, _, 1) | (v_fmaak_f32 | v_fmaak_f16, _, 2) => Allowed::LITERAL,
-        (v_readlane_b32 | v_readfirstlane_b32 | v_swap_b32 | v_movrels_b32, _, 0) => Allowed::VGPR,
+        (v_readlane_b32 | v_readfirstlane_b32 | v_swap_b32 | v_swap_b16 | v_movrels_b32, _, 0) => Allowed::VGPR,
         (v_permlane16_b32 | v_permlanex16_b32 | v_permlane64_b32, _, 0) => Allowed::VGPR,
         (v_readlane_b32 | v_writelane_b32, _, 1) => lane_select,
         (v_writelane_b32, _, 0) | (v_permlane16_b32 | v_permlanex16_b32, ..) => Allowed::SCALAR,
@@ -173,7 +173,7 @@ fn check_vector(inst: &Inst, wave_size: u32) -> Result {
         }
         require(!(is_short && ty.bits() == 16 && reg.is_vgpr()) || reg.0 < 384, "16-bit operands past v127 need VOP3")?;
     }
-    if inst.op == Opcode::v_swap_b32 {
+    if inst.op.is_swap() {
         require(inst.dst == [inst.src[1], inst.src[0]], "a swap writes the registers that it reads")?;
     }
     if matches!(inst.op, Opcode::v_mad_u64_u32 | Opcode::v_mad_i64_i32) {

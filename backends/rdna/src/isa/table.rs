@@ -190,6 +190,7 @@ opcodes! {
         (B32) -> (B16): v_sat_pk_u8_i16 = 98;
         (F16) -> (B16): v_cvt_norm_u16_f16 = 100;
         (B32, B32) -> (B32, B32) NO_VOP3 NO_DPP: v_swap_b32 = 101;
+        (B16, B16) -> (B16, B16) NO_VOP3 NO_DPP: v_swap_b16 = 102;
         (B32) -> (B32) NO_VOP3 NO_DPP: v_permlane64_b32 = 103;
         (I16) -> (I32): v_cvt_i32_i16 = 106;
         (B16) -> (B32): v_cvt_u32_u16 = 107;

@@ -129,7 +129,7 @@ fn with_implied_operands(rng: &mut Rng, mut inst: Inst, wave_size: u32) -> Inst 
     if let Some(index) = info.accumulator() {
         inst.src[index] = inst.dst[0];
     }
-    if inst.op == Opcode::v_swap_b32 {
+    if inst.op.is_swap() {
         (inst.dst[1], inst.src[1]) = (inst.src[0], inst.dst[0]);
     }
     if info.format == Format::Mubuf {

@@ -83,6 +83,15 @@ pub fn operation(op: Opcode) -> Option<Execute> {
             write(wave, inst.dst[0], first, wave.exec())?;
             write(wave, inst.dst[1], second, wave.exec())
         },
+        Opcode::v_swap_b16 => |inst, wave| {
+            let halves = [(inst.dst[0], 8), (inst.src[0], 1)];
+            let halves = halves.map(|(reg, bit)| (reg, if inst.modifiers.op_sel & bit != 0 { 16 } else { 0 }));
+            for lane in lanes_of(wave.exec()) {
+                let [first, second] = halves.map(|(reg, shift)| wave.vgpr(reg, 0)[lane] >> shift & 0xffff);
+                halves.iter().for_each(|&(reg, shift)| wave.vgpr_mut(reg, 0)[lane] ^= (first ^ second) << shift);
+            }
+            Ok(())
+        },
         Opcode::v_movrels_b32 => {
             |inst, wave| write(wave, inst.dst[0], *wave.vgpr(indexed(inst.src[0], wave)?, 0), wave.exec())
         }

@@ -1,7 +1,11 @@
 //! The text form of the IR, which `docs/ir.md` describes.
 
+mod cursor;
+mod parse_function;
+mod parse_shader;
 mod print_function;
 mod print_shader;
 mod spelling;
 
+pub use parse_shader::parse;
 pub use print_shader::print;

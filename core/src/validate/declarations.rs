@@ -1,9 +1,9 @@
 //! Checks specialisation constants and variables.
 
-use super::Check;
+use super::{Check, Violation};
 use crate::shader::{Count, Initializer, Modes, ShaderView, SpecExpr, Type, Variable};
 
-pub(super) fn check(shader: &ShaderView) -> Check {
+pub(super) fn check(shader: &ShaderView) -> Result<(), Violation> {
     let specs = &shader.specs.0;
     for (number, spec) in specs.iter().enumerate() {
         if let SpecExpr::Alu { op, operands, .. } = spec {
@@ -16,12 +16,13 @@ pub(super) fn check(shader: &ShaderView) -> Check {
     ensure!(shader.info.workgroup_size.into_iter().all(exists), "the workgroup size names a missing constant");
     for (position, (var, variable)) in shader.variables.iter().enumerate() {
         let name = shader.variables.name(var);
-        check_variable(shader, variable).map_err(|message| format!("variable {position} {name:?} {message}"))?;
-        let mut ty = variable.ty;
-        while let Type::Array { element, length, .. } = shader.types[ty] {
-            ensure!(length.is_none_or(exists), "the length of variable {position} names a missing constant");
-            ty = element;
-        }
+        let locate =
+            |cause| Violation { position: Some(position), ..format!("variable {position} {name:?} {cause}").into() };
+        check_variable(shader, variable).map_err(locate)?;
+    }
+    for (_, ty) in shader.types.iter() {
+        let is_missing = matches!(*ty, Type::Array { length: Some(length), .. } if !exists(length));
+        ensure!(!is_missing, "the length of an array names a missing constant");
     }
     Ok(())
 }

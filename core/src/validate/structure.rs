@@ -1,6 +1,6 @@
 //! Checks control flow, and that every value is in scope where it is used.
 
-use super::{Check, Function};
+use super::{Check, Function, Violation};
 use crate::{Class, Def, Flags, Inst, Op, Shape, View};
 
 /// An open block, `if` or loop.
@@ -32,14 +32,15 @@ struct Walk<'a> {
     expected_phis: usize,
 }
 
-pub(super) fn check(function: Function) -> Check {
+pub(super) fn check(function: Function) -> Result<(), Violation> {
     let code = function.code;
     let states = vec![State::Unseen; code.rows()];
     let mut walk = Walk { function, states, in_scope: Vec::new(), open: Vec::new(), reachable: true, expected_phis: 0 };
     ensure!(code.insts().iter().all(|inst| inst.index() < code.rows()), "an instruction has no row");
     for (position, &inst) in code.insts().iter().enumerate() {
         let name = code.op(inst).name();
-        walk.step(position, inst).map_err(|message| format!("instruction {} ({name}): {message}", position + 1))?;
+        let locate = |cause| Violation { position: Some(position), ..format!("{name}: {cause}").into() };
+        walk.step(position, inst).map_err(locate)?;
     }
     ensure!(walk.open.is_empty(), "a region is never closed");
     Ok(())

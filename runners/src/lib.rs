@@ -2,5 +2,6 @@
 
 pub mod dispatch;
 pub mod emulator;
+pub mod interp;
 pub mod load;
 pub mod recorded;

@@ -1,0 +1,173 @@
+//! The memories that a workgroup reaches.
+
+use std::ops::Range;
+
+use tepui_core::op::{AtomicOp, Binding, eval};
+use tepui_core::shader::{Initializer, Modes};
+use tepui_core::{Op, limits};
+
+use super::{Error, GARBAGE, Program, Step};
+use crate::dispatch::Dispatch;
+
+/// A resource is the number of its binding, above this many bits for its element.
+const ELEMENT_BITS: u32 = 20;
+
+/// A place in the memory of some mode. A buffer's holds the resource above the offset.
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub modes: Modes,
+    pub address: u64,
+    /// The index of the invocation in its workgroup.
+    pub invocation: usize,
+}
+
+impl Pointer {
+    /// Where an index past the end of a variable leads, outside buffers. Loads are undefined and stores vanish.
+    pub const NOWHERE: u64 = u64::MAX;
+
+    pub fn plus(self, bytes: u64) -> Pointer {
+        let sum = self.address.wrapping_add(bytes);
+        let address = match self.address {
+            _ if self.modes == Modes::GLOBAL => sum,
+            Pointer::NOWHERE => Pointer::NOWHERE,
+            _ => self.address >> 32 << 32 | sum & eval::mask(32),
+        };
+        Pointer { address, ..self }
+    }
+}
+
+/// The index of a buffer in its binding, and its range of the dispatch's memory.
+type Element = (u32, Range<usize>);
+
+pub(super) struct Memories<'d> {
+    dispatch: &'d mut Dispatch,
+    bindings: Vec<(Binding, Vec<Element>)>,
+    robust: bool,
+    shared: Vec<u8>,
+    scratch: Vec<Vec<u8>>,
+    constant: Vec<u8>,
+}
+
+impl<'d> Memories<'d> {
+    pub fn new(program: &Program, dispatch: &'d mut Dispatch) -> Result<Memories<'d>, Error> {
+        let Program { shader, layout, .. } = program;
+        let sizes = [layout.shared, layout.scratch.saturating_mul(program.invocations()), layout.constant];
+        if sizes.iter().any(|&size| size as usize > 4 * limits::MODULE_BYTES) {
+            return Err(Error::Unsupported("variables as large as these".into()));
+        }
+        let mut bindings: Vec<(Binding, Vec<_>)> = Vec::new();
+        for buffer in &dispatch.buffers {
+            let (binding, element) = (Binding { set: buffer.set, binding: buffer.binding }, buffer.element);
+            match bindings.iter_mut().find(|(known, _)| *known == binding) {
+                Some((_, elements)) => elements.push((element, buffer.range.clone())),
+                None => bindings.push((binding, vec![(element, buffer.range.clone())])),
+            }
+        }
+        let mut constant = shader.constant_data.0.clone();
+        constant.resize(layout.constant as usize, 0);
+        for (var, variable) in shader.variables.iter() {
+            if let (Initializer::Scalars { first, .. }, None) = (variable.initializer, variable.offset) {
+                let mut scalars = Vec::new();
+                layout.scalars(shader.types, variable.ty, layout.offsets[&var], &mut scalars);
+                for ((scalar, offset), value) in scalars.into_iter().zip(&shader.variables.scalars[first as usize..]) {
+                    let size = scalar.bytes() as usize;
+                    constant[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+                }
+            }
+        }
+        let shared = vec![0; layout.shared as usize];
+        let scratch = vec![vec![0; layout.scratch as usize]; program.invocations() as usize];
+        Ok(Memories { dispatch, bindings, robust: shader.info.robust, shared, scratch, constant })
+    }
+
+    pub fn start_workgroup(&mut self, Program { shader, layout, .. }: &Program) {
+        self.scratch.iter_mut().chain([&mut self.shared]).for_each(|memory| memory.fill(GARBAGE as u8));
+        for (var, variable) in shader.variables.iter() {
+            if variable.mode == Modes::SHARED && variable.initializer == Initializer::Zero {
+                let bytes = self.shared.iter_mut().skip(layout.offsets[&var] as usize);
+                bytes.take(layout.size(variable.ty) as usize).for_each(|byte| *byte = 0);
+            }
+        }
+    }
+
+    /// The resource of a binding's first element. Those of the others follow it.
+    pub fn resource(&self, binding: Binding) -> u64 {
+        let number = self.bindings.iter().position(|(known, _)| *known == binding).unwrap_or(self.bindings.len());
+        (number as u64) << ELEMENT_BITS
+    }
+
+    pub fn buffer(&self, resource: u64) -> Step<Range<usize>> {
+        let element = (resource & eval::mask(ELEMENT_BITS as u8)) as u32;
+        let elements = self.bindings.get((resource >> ELEMENT_BITS) as usize).map_or(&[][..], |(_, elements)| elements);
+        let found = elements.iter().find(|(known, _)| *known == element);
+        found.map(|(_, range)| range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
+    }
+
+    /// The bytes of a scalar, if they are all in range.
+    fn bytes(&mut self, Pointer { modes, address, invocation }: Pointer, bits: u8) -> Step<Option<&mut [u8]>> {
+        let (memory, offset): (&mut [u8], u64) = match modes {
+            Modes::GLOBAL => (&mut self.dispatch.memory, address.wrapping_sub(Dispatch::ADDRESS)),
+            Modes::SHARED => (&mut self.shared, address),
+            Modes::CONSTANT => (&mut self.constant, address),
+            Modes::PUSH_CONSTANT => (&mut self.dispatch.push_constants, address),
+            _ if Modes::LOCAL.contains(modes) => (&mut self.scratch[invocation], address),
+            _ if Modes::BUFFER.contains(modes) => {
+                let range = self.buffer(address >> 32)?;
+                (&mut self.dispatch.memory[range], address & eval::mask(32))
+            }
+            _ => return Err(format!("a compute shader has no memory of {modes:?}")),
+        };
+        let size = if bits == 1 { 4 } else { usize::from(bits / 8) };
+        let rest = memory.get_mut(usize::try_from(offset).unwrap_or(usize::MAX)..);
+        // Push constants are read by dwords, and need not end on one.
+        Ok(rest
+            .and_then(|rest| rest.get_mut(..if modes == Modes::PUSH_CONSTANT { size.min(rest.len()) } else { size })))
+    }
+
+    /// A load out of range is no fault, because shaders make such loads and then discard them.
+    pub fn load(&mut self, pointer: Pointer, bits: u8) -> Step<u64> {
+        let value = match self.bytes(pointer, bits)? {
+            Some(bytes) => bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)),
+            None if pointer.modes.intersects(Modes::BUFFER) => 0,
+            None => GARBAGE & eval::mask(bits),
+        };
+        Ok(if bits == 1 { (value != 0).into() } else { value })
+    }
+
+    pub fn store(&mut self, pointer: Pointer, bits: u8, value: u64) -> Step {
+        let vanishes = pointer.address == Pointer::NOWHERE || self.robust && pointer.modes.intersects(Modes::BUFFER);
+        match self.bytes(pointer, bits)? {
+            Some(bytes) => bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]),
+            None if vanishes => {}
+            None => {
+                return Err(format!(
+                    "invocation {} stores out of range, at {:#x}",
+                    pointer.invocation, pointer.address
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the value that was there.
+    pub fn atomic(&mut self, pointer: Pointer, bits: u8, op: AtomicOp, value: u64, expected: u64) -> Step<u64> {
+        let old = self.load(pointer, bits)?;
+        let combine = |op| eval::evaluate(op, bits, [old, value, 0]);
+        let new = match op {
+            AtomicOp::IAdd => combine(Op::IAdd),
+            AtomicOp::IMin => combine(Op::IMin),
+            AtomicOp::UMin => combine(Op::UMin),
+            AtomicOp::IMax => combine(Op::IMax),
+            AtomicOp::UMax => combine(Op::UMax),
+            AtomicOp::And => combine(Op::And),
+            AtomicOp::Or => combine(Op::Or),
+            AtomicOp::Xor => combine(Op::Xor),
+            AtomicOp::FAdd => combine(Op::FAdd),
+            AtomicOp::FMin => combine(Op::FMin),
+            AtomicOp::FMax => combine(Op::FMax),
+            AtomicOp::CompareExchange if old != expected => old,
+            AtomicOp::Exchange | AtomicOp::CompareExchange => value,
+        };
+        self.store(pointer, bits, new).map(|()| old)
+    }
+}

@@ -1,62 +1,16 @@
 //! Compiles `src/builder/rules.txt` to a matcher.
 
+#[path = "src/builder/rule_syntax.rs"]
+mod rule_syntax;
+
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
+use rule_syntax::{Parser, Term};
+
 const RULES: &str = "src/builder/rules.txt";
 const OPS: &str = "src/op/table.rs";
-
-enum Term {
-    Op(String, Vec<Term>),
-    /// A name, and any bit size that it must have.
-    Value(String, Option<String>),
-    Constant(String),
-    Number(String),
-    Rust(String),
-}
-
-struct Parser<'a>(&'a str);
-
-impl Parser<'_> {
-    fn eat(&mut self, token: &str) -> bool {
-        let rest = self.0.trim_start().strip_prefix(token);
-        self.0 = rest.unwrap_or(self.0);
-        rest.is_some()
-    }
-
-    fn word(&mut self) -> String {
-        let text = self.0.trim_start();
-        let end = text.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).unwrap_or(text.len());
-        assert!(end > 0, "expected a name or a number at `{text}`");
-        self.0 = &text[end..];
-        text[..end].to_owned()
-    }
-
-    fn term(&mut self) -> Term {
-        if self.eat("{") {
-            let (code, rest) = self.0.split_once('}').expect("a closing brace");
-            self.0 = rest;
-            return Term::Rust(code.to_owned());
-        }
-        if self.eat("#") {
-            return Term::Constant(self.word());
-        }
-        let word = self.word();
-        if !word.starts_with(char::is_alphabetic) {
-            return Term::Number(word);
-        }
-        if !self.eat("(") {
-            return Term::Value(word, self.eat("@").then(|| self.word()));
-        }
-        let mut operands = vec![self.term()];
-        while self.eat(",") {
-            operands.push(self.term());
-        }
-        assert!(self.eat(")"), "expected `)` at `{}`", self.0);
-        Term::Op(word, operands)
-    }
-}
 
 /// Turns one rule into the clauses of an `if let` chain.
 struct Rule<'a> {
@@ -140,7 +94,7 @@ fn compile(line: &str, variants: &BTreeMap<&str, &str>) -> (String, String) {
     (
         op,
         format!(
-            "    // {line}\n    if {} {{\n        return Some({replacement});\n    }}\n",
+            "    if {} {{\n        note_applied({line:?});\n        return Some({replacement});\n    }}\n",
             rule.clauses.join(" && ")
         ),
     )
@@ -154,7 +108,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let variants: BTreeMap<&str, &str> = rows.map(|(variant, name)| (name, variant)).collect();
 
     let mut by_op = BTreeMap::<String, String>::new();
-    for line in std::fs::read_to_string(RULES)?.lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
+    for line in rule_syntax::rules(&std::fs::read_to_string(RULES)?) {
         let (op, code) = compile(line, &variants);
         by_op.entry(op).or_default().push_str(&code);
     }

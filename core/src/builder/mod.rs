@@ -3,6 +3,11 @@
 
 mod alu;
 mod control;
+#[cfg(test)]
+#[expect(dead_code, reason = "the tests read only patterns")]
+mod rule_syntax;
+#[cfg(test)]
+mod rule_tests;
 mod rules;
 mod vector;
 

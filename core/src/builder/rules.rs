@@ -6,6 +6,13 @@ use crate::{Def, Flags, Op, View};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
+/// Lets the tests see that each rule was tried.
+#[inline(always)]
+fn note_applied(_rule: &'static str) {
+    #[cfg(test)]
+    super::rule_tests::APPLIED.with_borrow_mut(|applied| applied.push(_rule));
+}
+
 #[inline]
 fn is_int(b: &Builder, def: Def, value: i64) -> bool {
     b.as_const(def).is_some_and(|bits| bits == value as u64 & mask(b.bits(def)))

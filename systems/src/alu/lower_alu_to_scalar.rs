@@ -36,7 +36,7 @@ impl Splitter {
                 position = self.split_control(b, source, position);
                 continue;
             }
-            let by_component = op.is(Class::ALU | Class::CONVERGENT) && !op.is(Class::DEREF_ACCESS);
+            let by_component = op.is(Class::ALU | Class::CONVERGENT) && !op.is(Class::DEREF_ACCESS | Class::IO);
             if by_component && source.shape(inst).components > 1 {
                 self.split(b, source, inst);
             } else {

@@ -50,13 +50,18 @@ pub fn lower_io(
         }
         numbered |= numbering.assign(types, &mut variables, mode)?;
     }
-    let lowered = rewriter.edit(Class::DEREF_ACCESS | Class::CALL, |b, inst| {
+    let lowered = rewriter.edit(Class::DEREF | Class::DEREF_ACCESS | Class::CALL, |b, inst| {
         let is_lowered = |&def: &Def| b.op(def).is(Class::DEREF) && derefs.of(b, def).modes.intersects(modes);
         if !b.operands(inst).iter().any(is_lowered) {
             return Ok(Edit::Keep);
         }
+        // The row of a step outlasts its place, so accesses can still follow their paths.
+        if matches!(b.op(inst), Op::DerefArray | Op::DerefWildcard | Op::DerefStruct) {
+            return Ok(Edit::Remove);
+        }
         let (op, path) = (b.op(inst), Path::to(b, b.operand(inst, 0))?);
-        if matches!(op, Op::Call | Op::CopyDeref | Op::AtomicDeref | Op::DerefAddress | Op::ArrayLength) {
+        let is_access = op.is(Class::DEREF_ACCESS);
+        if !is_access || matches!(op, Op::CopyDeref | Op::AtomicDeref | Op::DerefAddress | Op::ArrayLength) {
             return Err(unsupported!("{} on an input or an output", op.name()));
         }
         let Step::Var(var) = derefs.of(b, path.start).step else {

@@ -1,0 +1,142 @@
+//! Every ALU and subgroup op, at every size, gives the same bits after the default systems as before them.
+
+#[expect(dead_code, reason = "other tests use the rest")]
+mod common;
+
+use common::Loaded;
+use fastrand::Rng;
+use tepui_core::op::Kind;
+use tepui_core::op::eval::{decode_float, encode_float, mask};
+use tepui_core::{Op, Shape};
+use tepui_runners::dispatch::Dispatch;
+
+const INVOCATIONS: usize = 1024;
+
+fn sizes(kind: Kind) -> Vec<u8> {
+    match kind {
+        Kind::Bits => vec![1, 8, 16, 32, 64],
+        Kind::Int => vec![8, 16, 32, 64],
+        Kind::Float => vec![16, 32, 64],
+        _ => kind.bits().into_iter().collect(),
+    }
+}
+
+/// Mostly numbers at or near the edges. Floats are not NaN, whose bits are not specified.
+fn number(random: &mut Rng, kind: Kind, bits: u8) -> u64 {
+    let (any, ones) = (random.u64(..), mask(random.u8(..=bits)));
+    let edge = [0, ones, !ones, any & ones, any & !ones, any][random.usize(..6)];
+    let value = edge.wrapping_add_signed(random.i64(-1..=1)) & mask(bits);
+    match kind.is_float() {
+        true if random.bool() => encode_float(value as i64 as f64 / 4.0, bits),
+        true if decode_float(value, bits).is_nan() => 0,
+        _ => value,
+    }
+}
+
+/// Runs `code`, which makes `%result` from `%0`, `%1` and `%2`, on the operands that `operands` gives.
+fn check(code: &str, sizes: &[u8], result: u8, mut operands: impl FnMut() -> [u64; 3]) {
+    let mut text = format!(
+        "shader compute workgroup=({INVOCATIONS}, 1, 1)\nfn main {{\n%id: b32 = system_value value=local_invocation_id\n\
+         %buffer: b32 = resource 0, binding=0\n%start: b32 = shl %id, 5\n"
+    );
+    for (position, &bits) in sizes.iter().enumerate() {
+        let (name, loaded) = if bits == 1 { ("byte", 8) } else { ("", bits) };
+        text += &format!("%at{position}: b32 = iadd %start, {}\n", 8 + 8 * position);
+        text += &format!("%{name}{position}: b{loaded} = load_buffer %buffer, %at{position}, align=8\n");
+        if bits == 1 {
+            text += &format!("%{position}: bool = ine %byte{position}, 0u8\n");
+        }
+    }
+    let stored = if result == 1 {
+        "%byte: b8 = select %result, 1u8, 0u8\nstore_buffer %buffer, %start, %byte"
+    } else {
+        "store_buffer %buffer, %start, %result"
+    };
+    // Some lanes are inactive, which subgroup operations must mind.
+    text += &format!(
+        "%third: b32 = umod %id, 3\n%runs: bool = ine %third, 1\nif %runs\n{code}\n{stored}\nelse\nend_if\n}}"
+    );
+    let words = std::iter::repeat_with(|| [0].into_iter().chain(operands())).take(INVOCATIONS).flatten();
+    let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
+    dispatch.add_buffer(0, 0, 0, &words.flat_map(u64::to_le_bytes).collect::<Vec<_>>());
+    let outcome = Loaded::parse(&text).and_then(|mut shader| shader.run(tepui_systems::SCHEDULE, Some(&dispatch)));
+    outcome.unwrap_or_else(|error| panic!("{code}, of {sizes:?} bits: {error}"));
+}
+
+/// Whether the op table specifies the result to the last bit, and it is no NaN.
+fn is_specified(op: Op, bits: u8, operands: [u64; 3]) -> bool {
+    let [x, y, _] = operands.map(|operand| decode_float(operand, bits));
+    let result = tepui_core::op::eval::evaluate(op, bits, operands);
+    match op {
+        Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod => operands[1] != 0,
+        Op::F2U32 | Op::F2U64 => x > -1.0 && x < 2f64.powi(if op == Op::F2U32 { 32 } else { 64 }),
+        Op::F2I32 | Op::F2I64 => x.abs() < 2f64.powi(if op == Op::F2I32 { 31 } else { 63 }),
+        Op::FDiv if bits == 64 => {
+            [x, y].iter().all(|value| *value == 0.0 || (1e-100..1e100).contains(&value.abs())) && x != y
+        }
+        Op::FDiv => y.abs().log2().fract() == 0.0 && (0.01..100.0).contains(&y.abs()),
+        _ => op.alu().result != Kind::Float || !decode_float(result, bits).is_nan(),
+    }
+}
+
+#[test]
+fn alu_ops_survive_lowering() {
+    let random = &mut Rng::with_seed(1);
+    for (op, alu) in Op::ALL.iter().filter_map(|&op| Some((op, op.info().alu?))) {
+        for bits in sizes(alu.operands[alu.sizing_operand]) {
+            let sizes: Vec<u8> = alu.operands.iter().map(|kind| kind.bits().unwrap_or(bits)).collect();
+            let result = alu.result.bits().unwrap_or(bits);
+            let code = format!(
+                "%result: {} = {} {}",
+                Shape::scalar(result),
+                op.name(),
+                ["%0", "%1", "%2"][..sizes.len()].join(", ")
+            );
+            check(&code, &sizes, result, || {
+                let sample =
+                    || [0, 1, 2].map(|at| sizes.get(at).map_or(0, |&size| number(random, alu.operands[at], size)));
+                std::iter::repeat_with(sample).find(|&operands| is_specified(op, bits, operands)).expect("no end")
+            });
+        }
+    }
+}
+
+#[test]
+fn division_by_constants_survives_lowering() {
+    let random = &mut Rng::with_seed(2);
+    for (op, bits) in
+        ["udiv", "umod", "idiv", "irem", "imod"].into_iter().flat_map(|op| [8, 16, 32, 32, 64].map(|bits| (op, bits)))
+    {
+        for _ in 0..12 {
+            let (ones, divisor) = (mask(random.u8(1..=2 * bits).min(bits)), number(random, Kind::Int, bits).max(1));
+            let code = format!("%x: b{bits} = and %0, {ones}u{bits}\n%result: b{bits} = {op} %x, {divisor}u{bits}");
+            check(&code, &[bits], bits, || {
+                let any = number(random, Kind::Int, bits);
+                [if random.bool() { any } else { (any - any % divisor).wrapping_sub(random.u64(..2)) }, 0, 0]
+            });
+        }
+    }
+}
+
+#[test]
+fn subgroup_ops_survive_lowering() {
+    let random = &mut Rng::with_seed(3);
+    for bits in sizes(Kind::Bits) {
+        let mut codes = vec!["read_first_lane %0".to_owned(), "shuffle_xor %0, 0".to_owned()];
+        let fits = |op: &&Op| op.identity(32).is_some() && sizes(op.alu().result).contains(&bits);
+        for name in Op::ALL.iter().filter(fits).map(|op| op.name()) {
+            let kinds = ["reduce %0,", "reduce %0, cluster=4", "inclusive_scan %0,", "exclusive_scan %0,"];
+            codes.extend(kinds.map(|kind| format!("{kind} op={name}")));
+        }
+        for code in codes {
+            let is_float = code.contains("op=f");
+            check(&format!("%result: {} = {code}", Shape::scalar(bits)), &[bits], bits, || {
+                [
+                    if is_float { encode_float(random.i8(1..4).into(), bits) } else { number(random, Kind::Int, bits) },
+                    0,
+                    0,
+                ]
+            });
+        }
+    }
+}

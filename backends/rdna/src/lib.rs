@@ -1,5 +1,6 @@
 //! Tepui's back end for AMD RDNA GPUs.
 
+pub mod check;
 pub mod isa;
 pub mod kernel;
 pub mod object;

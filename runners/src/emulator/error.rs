@@ -1,34 +1,23 @@
 //! Why a dispatch stopped.
 
-use tepui_rdna::isa::{DecodeError, OperandError, Reg};
+use tepui_rdna::check::{Place, Violation};
+use tepui_rdna::isa::Reg;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("cannot launch: {0}")]
     Launch(String),
-    /// Found before anything ran. `pc` counts bytes from the start of the code.
-    #[error("at {pc:#x}, `{instruction}`: {fault}")]
-    Code { pc: u32, instruction: String, fault: Fault },
-    #[error("at {pc:#x}, `{instruction}`, in wave {wave} of workgroup {workgroup:?}: {fault}")]
-    Execution { pc: u32, instruction: String, workgroup: [u32; 3], wave: usize, fault: Fault },
-}
-
-impl Error {
-    pub fn fault(&self) -> Option<&Fault> {
-        match self {
-            Error::Launch(_) => None,
-            Error::Code { fault, .. } | Error::Execution { fault, .. } => Some(fault),
-        }
-    }
+    #[error(transparent)]
+    Illegal(#[from] Violation),
+    #[error("{at}: {fault}")]
+    Unsupported { at: Place, fault: Fault },
+    #[error("{at}, in wave {wave} of workgroup {workgroup:?}: {fault}")]
+    Execution { at: Place, workgroup: [u32; 3], wave: usize, fault: Fault },
 }
 
 /// What is wrong with one instruction.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    #[error(transparent)]
-    Decode(#[from] DecodeError),
-    #[error(transparent)]
-    Operand(#[from] OperandError),
     #[error("{0} is not emulated")]
     NotEmulated(&'static str),
     #[error("v{used} is beyond the {declared} declared VGPRs")]
@@ -45,10 +34,8 @@ pub enum Fault {
     BadLoad(u64),
     #[error("nothing writable is at address {0:#x}")]
     BadStore(u64),
-    #[error("control goes to where no instruction starts")]
+    #[error("the jump does not go where the instructions before it say")]
     BadTarget,
-    #[error("only s_endpgm may follow the message that frees the VGPRs")]
-    RunsAfterDealloc,
     #[error("the workgroup is still running after {0} instructions")]
     Endless(u64),
 }

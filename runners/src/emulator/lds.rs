@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use tepui_rdna::check::Queue;
 use tepui_rdna::isa::{Flags, Inst, Opcode, OperandType};
 
 use super::Fault;
 use super::atomic::Atomic;
 use super::memory::{UnfinishedStores, check_finished, read_bytes, write_bytes};
-use super::pending::Queue;
 use super::transfer::Shape;
 use super::wave::{Wave, lanes_of};
 

@@ -55,7 +55,7 @@ pub fn run(kernel: &Kernel, dispatch: &mut Dispatch) -> Result<Statistics, Error
 
 pub fn run_with(kernel: &Kernel, dispatch: &mut Dispatch, options: Options) -> Result<Statistics, Error> {
     let setup = launch::Setup::new(&kernel.launch, dispatch)?;
-    let program = program::Program::new(kernel)?;
+    let program = program::decode(kernel)?;
     let [x_count, y_count, z_count] = dispatch.workgroups;
     let mut memory = memory::Memory::new(&mut dispatch.memory, &setup.constants, &kernel.words);
     let mut workgroup = workgroup::Workgroup::new(&program, &setup, options);

@@ -5,22 +5,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use tepui_rdna::isa::{Reg, RegRange, Wait};
+use tepui_rdna::check::{Queue, Step};
+use tepui_rdna::isa::{Reg, RegRange};
 
 use super::Fault;
 
-/// A stream of operations that finish in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Queue {
-    VectorLoad,
-    VectorStore,
-    Lds,
-    /// The exception: only a wait for zero says anything about these.
-    ScalarLoad,
-}
-
-/// The hardware stalls rather than let a counter pass this.
-const MAX_OUTSTANDING: u64 = 63;
+const QUEUES: [Queue; 4] = [Queue::VectorLoad, Queue::VectorStore, Queue::Lds, Queue::ScalarLoad];
 
 #[derive(Clone, Default)]
 struct Progress {
@@ -59,7 +49,7 @@ impl Pending {
             self.loads[result.numbers()].fill((queue, self.queues[queue as usize].issued));
         }
         if queue != Queue::ScalarLoad {
-            self.wait_until(queue, MAX_OUTSTANDING);
+            self.wait_until(queue, Queue::CAPACITY);
         }
     }
 
@@ -76,22 +66,21 @@ impl Pending {
         self.queues.iter().flat_map(|queue| &queue.stores).flat_map(|(_, addresses)| addresses.clone())
     }
 
-    pub fn wait(&mut self, wait: Wait) {
-        self.wait_until(Queue::VectorLoad, wait.vm.into());
-        self.wait_until(Queue::Lds, wait.lgkm.into());
-        if wait.lgkm == 0 {
-            self.wait_until(Queue::ScalarLoad, 0);
+    pub fn wait(&mut self, step: &Step) {
+        for queue in QUEUES {
+            if let Some(outstanding) = step.waits_for(queue) {
+                self.wait_until(queue, outstanding);
+            }
         }
     }
 
-    pub fn wait_until(&mut self, queue: Queue, outstanding: u64) {
+    fn wait_until(&mut self, queue: Queue, outstanding: u8) {
         let Progress { issued, finished, stores } = &mut self.queues[queue as usize];
-        *finished = issued.saturating_sub(outstanding).max(*finished);
+        *finished = issued.saturating_sub(outstanding.into()).max(*finished);
         while stores.pop_front_if(|(number, _)| number <= finished).is_some() {}
     }
 
     pub fn finish_all(&mut self) {
-        self.wait(Wait { vm: 0, lgkm: 0, exp: 0 });
-        self.wait_until(Queue::VectorStore, 0);
+        QUEUES.into_iter().for_each(|queue| self.wait_until(queue, 0));
     }
 }

@@ -142,7 +142,7 @@ fn condition(op: Opcode, a: i64, b: i64, result: i64) -> bool {
         s_add_u32 | s_add_i32 | s_addk_i32 | s_addc_u32 | s_sub_u32 | s_sub_i32 | s_subb_u32 => stored != result,
         s_lshl1_add_u32 | s_lshl2_add_u32 | s_lshl3_add_u32 | s_lshl4_add_u32 => stored != result,
         s_min_i32 | s_min_u32 => a < b,
-        s_max_i32 | s_max_u32 => a > b,
+        s_max_i32 | s_max_u32 => a >= b,
         _ => stored != 0,
     }
 }

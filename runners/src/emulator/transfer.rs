@@ -1,12 +1,11 @@
 //! Scalar, buffer, global and scratch accesses.
 
+use tepui_rdna::check::Queue;
 use tepui_rdna::isa::{Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg};
 
 use super::Fault;
 use super::atomic::Atomic;
 use super::memory::{ADDRESS_BITS, Memory, check_finished, read_bytes, write_bytes};
-use super::pending::Queue;
-use super::program::Step;
 use super::wave::{Wave, extend, lanes_of};
 
 /// How one lane's data lies in its registers.
@@ -126,12 +125,17 @@ struct Target {
     room: u64,
 }
 
-pub fn vector(step: &Step, atomic: Option<Atomic>, wave: &mut Wave, memory: &mut Memory) -> Result<(), Fault> {
-    let inst = &step.decoded.inst;
+pub fn vector(
+    inst: &Inst,
+    queue: Option<Queue>,
+    atomic: Option<Atomic>,
+    wave: &mut Wave,
+    memory: &mut Memory,
+) -> Result<(), Fault> {
     let info = inst.op.info();
     let active = wave.exec();
     // There are no vector caches to invalidate.
-    let Some(queue) = step.queue.filter(|_| active != 0) else { return Ok(()) };
+    let Some(queue) = queue.filter(|_| active != 0) else { return Ok(()) };
     let shape = Shape::new(if info.has(Flags::STORE) { info.src[3] } else { info.dst[0] }, info.flags);
     let targets = match info.format {
         Format::Scratch => return scratch(inst, shape, wave),

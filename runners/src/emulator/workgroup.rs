@@ -1,11 +1,11 @@
 //! Takes the waves of a workgroup through the program, in turns.
 
-use tepui_rdna::isa::{Opcode, Reg, Wait};
+use tepui_rdna::check::{Queue, Step};
+use tepui_rdna::isa::{DEALLOC_VGPRS, Opcode, Reg};
 
 use super::launch::Setup;
 use super::memory::{CODE_ADDRESS, Memory};
-use super::pending::Queue;
-use super::program::{Program, Step, Unit};
+use super::program::{Instruction, Unit};
 use super::wave::{State, Wave, garbage_bytes};
 use super::{Error, Fault, Options, Statistics, lds, scalar, transfer, vector};
 
@@ -13,7 +13,7 @@ use super::{Error, Fault, Options, Statistics, lds, scalar, transfer, vector};
 const TURN: u64 = 100_000;
 
 pub struct Workgroup<'a> {
-    program: &'a Program,
+    program: &'a [Instruction],
     setup: &'a Setup<'a>,
     options: Options,
     waves: Vec<Wave>,
@@ -24,7 +24,7 @@ pub struct Workgroup<'a> {
 }
 
 impl<'a> Workgroup<'a> {
-    pub fn new(program: &'a Program, setup: &'a Setup, options: Options) -> Workgroup<'a> {
+    pub fn new(program: &'a [Instruction], setup: &'a Setup, options: Options) -> Workgroup<'a> {
         Workgroup {
             program,
             setup,
@@ -48,8 +48,7 @@ impl<'a> Workgroup<'a> {
         while self.waves.iter().any(|wave| wave.state != State::Ended) {
             for index in 0..self.waves.len() {
                 self.take_turn(index, memory, &mut budget).map_err(|(step, fault)| Error::Execution {
-                    pc: step.pc,
-                    instruction: self.program.disassemble(step),
+                    at: step.place(),
                     workgroup: id,
                     wave: index,
                     fault,
@@ -77,56 +76,56 @@ impl<'a> Workgroup<'a> {
             if wave.state != State::Running {
                 break;
             }
-            let step = &self.program.steps[wave.next];
+            let &Instruction { ref step, unit, queue, is_counted } = &self.program[wave.next];
             *budget = budget.checked_sub(1).ok_or((step, Fault::Endless(self.options.instruction_limit)))?;
-            self.statistics.instructions += u64::from(step.is_counted);
+            self.statistics.instructions += u64::from(is_counted);
             wave.next += 1;
             let inst = &step.decoded.inst;
-            let outcome = issue(step, wave).and_then(|()| match step.unit {
+            let outcome = issue(step, queue, wave).and_then(|()| match unit {
                 Unit::Control => control(self.program, step, wave),
                 Unit::Scalar => scalar::execute(inst, step.pc, wave),
                 Unit::Vector(operation) => vector::execute(inst, operation, wave, &mut self.workspace),
                 Unit::Dual(operations) => vector::execute_pair(&step.decoded, operations, wave, &mut self.workspace),
                 Unit::ScalarMemory => transfer::scalar(inst, wave, memory),
-                Unit::VectorMemory(atomic) => transfer::vector(step, atomic, wave, memory),
+                Unit::VectorMemory(atomic) => transfer::vector(inst, queue, atomic, wave, memory),
                 Unit::Lds(atomic) => lds::execute(inst, atomic, wave, &mut self.lds, &memory.unfinished),
             });
             outcome.map_err(|fault| (step, fault))?;
-            if wave.next == self.program.steps.len() && wave.state != State::Ended {
-                return Err((step, Fault::BadTarget));
-            }
         }
         Ok(())
     }
 }
 
-fn issue(step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+fn issue(step: &Step, queue: Option<Queue>, wave: &mut Wave) -> Result<(), Fault> {
     step.reads.iter().try_for_each(|&registers| wave.pending.check(registers, None))?;
-    step.writes.iter().try_for_each(|&registers| wave.pending.check(registers, step.queue))?;
-    if let Some(queue) = step.queue {
+    step.writes.iter().try_for_each(|&registers| wave.pending.check(registers, queue))?;
+    if let Some(queue) = queue {
         wave.pending.issue(queue, step.writes.first().copied());
     }
     Ok(())
 }
 
-fn control(program: &Program, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
+fn control(program: &[Instruction], step: &Step, wave: &mut Wave) -> Result<(), Fault> {
     use Opcode::*;
     let inst = &step.decoded.inst;
-    let count = inst.imm as u8 & 63;
+    let mode = inst.imm as u8 & 15;
     let mut is_taken = false;
     match inst.op {
         s_nop | s_delay_alu | s_clause | s_waitcnt_depctr | s_waitcnt_expcnt | s_sleep | s_setprio | s_icache_inv => {}
         s_set_inst_prefetch_distance => {}
-        s_sendmsg if inst.imm == 3 => {}
-        s_waitcnt => wave.pending.wait(Wait::unpack(inst.imm)),
-        s_waitcnt_vmcnt => wave.pending.wait(Wait { vm: count, ..Wait::NONE }),
-        s_waitcnt_lgkmcnt => wave.pending.wait(Wait { lgkm: count, ..Wait::NONE }),
-        s_waitcnt_vscnt => wave.pending.wait_until(Queue::VectorStore, count.into()),
-        s_round_mode => wave.float_mode.0 = wave.float_mode.0 & 0xf0 | count & 15,
-        s_denorm_mode => wave.float_mode.0 = wave.float_mode.0 & 15 | count << 4,
+        s_sendmsg if inst.imm == DEALLOC_VGPRS => {}
+        s_waitcnt | s_waitcnt_vmcnt | s_waitcnt_lgkmcnt | s_waitcnt_vscnt => wave.pending.wait(step),
+        s_round_mode => wave.float_mode.0 = wave.float_mode.0 & 0xf0 | mode,
+        s_denorm_mode => wave.float_mode.0 = wave.float_mode.0 & 15 | mode << 4,
         s_barrier => wave.state = State::AtBarrier,
         s_endpgm => wave.state = State::Ended,
-        s_setpc_b64 => wave.next = program.step_at(wave.sgpr(inst.src[0], true).wrapping_sub(CODE_ADDRESS))?,
+        s_setpc_b64 => {
+            let expected = step.target.map(|target| CODE_ADDRESS + u64::from(program[target].step.pc));
+            if expected != Some(wave.sgpr(inst.src[0], true)) {
+                return Err(Fault::BadTarget);
+            }
+            is_taken = true;
+        }
         s_branch => is_taken = true,
         s_cbranch_scc0 => is_taken = !wave.scc,
         s_cbranch_scc1 => is_taken = wave.scc,
@@ -136,8 +135,8 @@ fn control(program: &Program, step: &Step, wave: &mut Wave) -> Result<(), Fault>
         s_cbranch_execnz => is_taken = wave.exec() != 0,
         other => return Err(Fault::NotEmulated(other.info().name)),
     }
-    if is_taken {
-        wave.next = step.target;
+    if let Some(target) = step.target.filter(|_| is_taken) {
+        wave.next = target;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSegment, ObjectSymbol};
 use tepui_rdna::kernel::{Argument, ArgumentKind, Kernel, Launch};
-use tepui_rdna::object::metadata::{Metadata, TARGET};
+use tepui_rdna::object::metadata::{Layout, Metadata, TARGET};
 use tepui_rdna::object::{ARGUMENT_POINTER, NT_AMDGPU_METADATA};
 
 use super::{LoadError, kernel, launch_from_registers, words};
@@ -12,7 +12,8 @@ use super::{LoadError, kernel, launch_from_registers, words};
 const HAS_ARGUMENT_POINTER: u32 = 1 << 3;
 const WAVE32: u32 = 1 << 10;
 
-/// Reads the kernel of a code object that [`tepui_rdna::object::code_object`] wrote.
+/// Reads the kernel of a code object that [`tepui_rdna::object::code_object`] wrote, or of another compiler's whose
+/// arguments have the same names.
 pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
     let file = ElfFile64::<Endianness>::parse(bytes).map_err(LoadError::new)?;
     let metadata = metadata(&file)?;
@@ -36,18 +37,21 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
         let kind = kind.ok_or_else(|| LoadError(format!("the argument {} is unknown", argument.name)))?;
         Ok(Argument { kind, offset: argument.offset, size: argument.size })
     });
+    let image = loaded_from(&file, address.wrapping_add(code_distance))?;
+    let without_data = Layout { bindings: Vec::new(), constants: image.len() as u32, user_sgprs: None };
+    let layout = metadata.layout.unwrap_or(without_data);
     let launch = Launch {
         workgroup_size: described.workgroup_size,
-        user_sgprs: metadata.layout.user_sgprs.unwrap_or(launch.user_sgprs),
+        user_sgprs: layout.user_sgprs.unwrap_or(launch.user_sgprs),
         arguments: arguments.collect::<Result<_, LoadError>>()?,
-        bindings: metadata.layout.bindings,
+        bindings: layout.bindings,
         vgprs: launch.vgprs.min(described.vgprs),
         sgprs: described.sgprs,
         lds_bytes: fields[0],
         scratch_bytes: if rsrc2 & 1 != 0 { fields[1] } else { 0 },
         ..launch
     };
-    kernel(loaded_from(&file, address.wrapping_add(code_distance))?, metadata.layout.constants, launch)
+    kernel(image, layout.constants, launch)
 }
 
 fn metadata(file: &ElfFile64) -> Result<Metadata, LoadError> {
@@ -56,7 +60,7 @@ fn metadata(file: &ElfFile64) -> Result<Metadata, LoadError> {
     let note = (notes.flat_map(|notes| notes.map_while(Result::ok)))
         .find(|note| note.name() == b"AMDGPU" && note.n_type(endian).0 == NT_AMDGPU_METADATA)
         .ok_or(LoadError::new("there is no AMDGPU metadata note"))?;
-    rmp_serde::from_slice(note.desc()).map_err(|error| LoadError(format!("the metadata is not Tepui's: {error}")))
+    rmp_serde::from_slice(note.desc()).map_err(|error| LoadError(format!("the metadata is unreadable: {error}")))
 }
 
 /// The bytes from an address to the end of its segment.

@@ -7,6 +7,9 @@ mod radv;
 use std::time::Instant;
 
 use radv::{compile, folder_from_environment};
+use tepui_rdna::check::{self, Problem, Violation};
+use tepui_rdna::isa::{Inst, Opcode, decode_all, encode};
+use tepui_rdna::kernel::Kernel;
 use tepui_runners::emulator;
 use tepui_runners::recorded::Case;
 
@@ -17,6 +20,25 @@ fn recorded_cases() -> Vec<(String, Case)> {
     paths.sort();
     assert!(paths.len() >= 199);
     paths.iter().map(|path| (path.file_stem().unwrap().display().to_string(), Case::read(path).unwrap())).collect()
+}
+
+fn benchmark_pipelines() -> Vec<radv::Pipeline> {
+    let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
+    let pipelines = compile(&list);
+    assert!(pipelines.len() >= 303);
+    pipelines
+}
+
+/// ACO's search for partial forwarding passes a loop's header only once, so it misses a first write before the loop
+/// that meets a second one from the end of the first iteration. That alone is excused.
+fn violation(kernel: &Kernel) -> Option<Violation> {
+    let violation = check::instructions(kernel).err()?;
+    let Violation::Path { cause, at, problem: Problem::PartialForwarding(_, second) } = &violation else {
+        return Some(violation);
+    };
+    let steps = check::steps(kernel).unwrap();
+    let mut between = steps.iter().filter(|step| (cause.pc..at.pc).contains(&step.pc));
+    (cause.pc > at.pc || between.any(|step| step.writes(*second))).then_some(violation)
 }
 
 fn acos_code_gives_the_recorded_results(wave_size: u32) {
@@ -35,6 +57,7 @@ fn acos_code_gives_the_recorded_results(wave_size: u32) {
     for ((name, case), pipeline) in cases.iter().zip(&pipelines) {
         assert_eq!(pipeline.kernel.launch.wave_size, wave_size);
         assert!(case.judge(&case.dispatch.memory).is_err(), "{name} passes without running");
+        failures.extend(violation(&pipeline.kernel).map(|error| format!("{name}: {error}")));
         let mut dispatch = case.dispatch.clone();
         match emulator::run(&pipeline.kernel, &mut dispatch) {
             Ok(statistics) => {
@@ -63,15 +86,12 @@ fn acos_wave64_code_gives_the_recorded_results() {
 
 #[test]
 #[ignore = "needs RADV and the benchmark pipelines"]
-fn the_benchmark_pipelines_agree_with_our_launch_rules() {
-    let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
-    let pipelines = compile(&list);
-    assert!(pipelines.len() >= 303);
-    for radv::Pipeline { row, binary, kernel } in &pipelines {
+fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
+    for radv::Pipeline { row, binary, kernel } in &benchmark_pipelines() {
         let (name, launch) = (&row["file"], &kernel.launch);
-        let ours = [kernel.instructions, launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
-        let theirs: [u32; 4] =
-            ["instructions", "vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
+        assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
+        let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
+        let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
         assert_eq!(ours, theirs, "{name}");
 
         // RADV asks only for the local ids that the shader reads.
@@ -79,5 +99,28 @@ fn the_benchmark_pipelines_agree_with_our_launch_rules() {
         let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
         let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
         assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
+    }
+}
+
+/// The checkers are not merely silent: they ask for nearly every wait that ACO found necessary.
+#[test]
+#[ignore = "needs RADV and the benchmark pipelines"]
+fn the_checkers_notice_a_wait_taken_out_of_acos_code() {
+    let mut nop = Vec::new();
+    encode(&Inst::new(Opcode::s_nop), &mut nop);
+    let pipelines = benchmark_pipelines();
+    for (op, least_percent) in [(Opcode::s_waitcnt, 90), (Opcode::s_waitcnt_depctr, 95)] {
+        let (mut removed, mut caught) = (0, 0);
+        for radv::Pipeline { kernel, .. } in pipelines.iter().filter(|it| it.kernel.instructions < 1000) {
+            let code = decode_all(&kernel.words[..kernel.code_words as usize]).unwrap();
+            for (position, _) in code.iter().filter(|(_, decoded)| decoded.inst.op == op) {
+                let mut broken = kernel.clone();
+                broken.words[*position as usize] = nop[0];
+                removed += 1;
+                caught += usize::from(check::instructions(&broken).is_err());
+            }
+        }
+        println!("{op:?}: {caught} of {removed} removals caught");
+        assert!(removed > 100 && caught * 100 >= removed * least_percent);
     }
 }

@@ -19,4 +19,4 @@ pub use inst::{Dpp, Form, Inst, MemoryFlags, Modifiers, Reg, RegRange};
 pub use listing::listing;
 pub use rules::{OperandError, validate, validate_dual};
 pub use table::Opcode;
-pub use wait::{Wait, depctr};
+pub use wait::{DEALLOC_VGPRS, Wait, depctr};

@@ -3,10 +3,7 @@
 use std::fmt::{self, Display, Formatter, Result, Write};
 
 use super::constants::FLOAT_NAMES;
-use super::{Decoded, Dpp, Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange, Wait};
-
-/// The `s_sendmsg` that frees a wave's VGPRs.
-const DEALLOC_VGPRS: i32 = 3;
+use super::{DEALLOC_VGPRS, Decoded, Dpp, Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange, Wait};
 
 impl Inst {
     pub fn display(&self, wave_size: u32) -> impl Display {
@@ -23,7 +20,7 @@ impl Inst {
             let is_narrow = ty.bits() == 16 || info.has(Flags::MIX) || (is_align && index == 2);
             let refused = match reg {
                 Reg::LITERAL if ty == OperandType::F64 => is_set(self.modifiers.neg | self.modifiers.abs),
-                Reg::LITERAL if self.op == Opcode::v_dot2acc_f32_f16 => !self.literal < 16,
+                Reg::LITERAL if self.op == Opcode::v_dot2acc_f32_f16 => could_be_inline(self.literal),
                 Reg::LITERAL => is_narrow && self.literal > 0xffff,
                 _ if self.op == Opcode::v_pk_fmac_f16 => reg.float_index().is_some(),
                 Reg::INVERSE_TWO_PI => ty == OperandType::Matrix || (self.dpp.is_some() && !ty.is_float()),

@@ -177,7 +177,8 @@ fn check_vector(inst: &Inst, wave_size: u32) -> Result {
         require(inst.dst == [inst.src[1], inst.src[0]], "a swap writes the registers that it reads")?;
     }
     if matches!(inst.op, Opcode::v_mad_u64_u32 | Opcode::v_mad_i64_i32) {
-        let overlaps = inst.writes(wave_size).take(1).any(|dst| inst.reads(wave_size).any(|src| src.overlaps(dst)));
+        // Only each source's first register counts: LLVM lets an undefined high half of the addend overlap.
+        let overlaps = inst.src.iter().any(|src| src.0.wrapping_sub(inst.dst[0].0) < 2);
         require(!overlaps, "a 64-bit multiply-add must not overlap its sources")?;
     }
     let limit = if info.has(Flags::ONE_SCALAR) { 1 } else { 2 };

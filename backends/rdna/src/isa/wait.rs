@@ -33,10 +33,17 @@ impl Wait {
     }
 }
 
+/// The `s_sendmsg` that frees a wave's VGPRs while its last stores are in flight.
+pub const DEALLOC_VGPRS: i32 = 3;
+
 /// Immediates of `s_waitcnt_depctr`. Combine them with `&`.
 pub mod depctr {
     /// Waits until every vector ALU result is written.
     pub const VALU_RESULTS: i32 = 0x0fff;
+    /// Waits until the vector ALU has written `vcc`.
+    pub const VALU_VCC: i32 = 0xfffd;
+    /// Waits until the vector ALU has written the other SGPRs.
+    pub const VALU_SGPRS: i32 = 0xf1ff;
     /// Waits until every scalar ALU result is written.
     pub const SALU_RESULTS: i32 = 0xfffe;
 

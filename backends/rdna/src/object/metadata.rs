@@ -14,8 +14,9 @@ pub struct Metadata {
     pub target: String,
     #[serde(rename = "amdhsa.version")]
     pub version: [u32; 2],
+    /// Absent from other compilers' objects.
     #[serde(rename = "tepui.layout")]
-    pub layout: Layout,
+    pub layout: Option<Layout>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,11 +99,11 @@ impl Metadata {
             }],
             target: TARGET.to_owned(),
             version: [1, 2],
-            layout: Layout {
+            layout: Some(Layout {
                 bindings: launch.bindings.clone(),
                 constants: kernel.data_start * 4,
                 user_sgprs: (!follows_hsa).then(|| launch.user_sgprs.clone()),
-            },
+            }),
         }
     }
 }

@@ -84,8 +84,8 @@ fn arithmetic(op: Opcode) -> Option<Compute> {
         v_cos_f32 | v_cos_f16 => each_lane!(|turns: f64| sine(0.25 - turns.fract())),
 
         // `v_div_scale` and `v_div_fmas` are missing: AMD's definitions of the two do not fit each other.
-        v_div_fixup_f32 | v_div_fixup_f16 => each_lane!(|a: f64, b: f64, c: f64| fix_quotient::<-150>(a, b, c)),
-        v_div_fixup_f64 => each_lane!(|a: f64, b: f64, c: f64| fix_quotient::<-1075>(a, b, c)),
+        v_div_fixup_f32 | v_div_fixup_f16 => each_lane!(|a: f64, b: f64, c: f64| fix_quotient::<-126, 24>(a, b, c)),
+        v_div_fixup_f64 => each_lane!(|a: f64, b: f64, c: f64| fix_quotient::<-1022, 53>(a, b, c)),
 
         v_cubeid_f32 => each_lane!(|x: f64, y: f64, z: f64| cube_face(x, y, z)[0]),
         v_cubesc_f32 => each_lane!(|x: f64, y: f64, z: f64| cube_face(x, y, z)[1]),
@@ -197,9 +197,10 @@ fn classify(inputs: &Inputs, results: &mut [u64]) {
 }
 
 /// The last step of a division: the right answer for the special cases, and the right sign for the rest.
-fn fix_quotient<const UNDERFLOW: i32>(quotient: f64, divisor: f64, dividend: f64) -> f64 {
+fn fix_quotient<const LEAST_EXPONENT: i32, const PRECISION: i32>(quotient: f64, divisor: f64, dividend: f64) -> f64 {
     let is_special = |value: f64| value == 0.0 || !value.is_finite();
-    let underflows = libm::frexp(dividend).1 - libm::frexp(divisor).1 < UNDERFLOW;
+    let exponent = |value: f64| libm::frexp(value).1.max(LEAST_EXPONENT);
+    let underflows = exponent(dividend) - exponent(divisor) < LEAST_EXPONENT - PRECISION;
     let exact = dividend / divisor;
     if is_special(divisor) || is_special(dividend) || underflows { exact } else { quotient.copysign(exact) }
 }

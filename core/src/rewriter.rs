@@ -70,8 +70,7 @@ impl<'s> Rewriter<'_, 's> {
         build: impl FnOnce(&mut Builder, &Sources<'_, '_, 's>) -> Result<T>,
     ) -> Result<T> {
         let b = &mut *self.builder;
-        b.body.clear();
-        b.start(*self.shader.1);
+        b.clear(*self.shader.1);
         let outcome = build(b, &Sources { functions: &self.shader.0, bodies: &self.bodies })?;
         b.finish();
         self.bodies.get_mut(self.shader.0.entity(function)).expect("a function entity").swap(&mut b.body);

@@ -1,1 +1,24 @@
-//! Reads SPIR-V into Tepui's IR.
+//! Reads SPIR-V 1.0 to 1.6 into Tepui's IR.
+//!
+//! Fill in the [`Source`] resource, then run [`SYSTEMS`] in order. They check as much of a module as it takes to be
+//! sure that the IR is valid, which is less than `spirv-val` checks.
+
+#[macro_use]
+mod error;
+mod declarations;
+mod function;
+mod instruction;
+mod module;
+mod ops;
+mod reader;
+mod source;
+mod specialize;
+
+pub use source::Source;
+use tepui_core::schedule::SystemInfo;
+
+pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
+    declarations::read_declarations [] "Reads the entry point, types, constants and global variables of a module";
+    function::read_functions [] "Reads the functions that the entry point can reach";
+    specialize::specialize [] "Gives values to the specialisation constants that were read without them";
+};

@@ -54,6 +54,12 @@ impl View for Builder {
 }
 
 impl Builder {
+    /// Starts a function from nothing.
+    pub fn clear(&mut self, controls: FloatControls) {
+        self.body.clear();
+        self.start(controls);
+    }
+
     /// Starts appending to the loaded tables.
     pub(crate) fn start(&mut self, controls: FloatControls) {
         self.float_flags = Flags::empty();

@@ -2,6 +2,7 @@
 
 mod deref;
 mod io;
+pub mod slots;
 mod spec;
 mod types;
 mod variable;
@@ -108,9 +109,14 @@ impl Functions {
         self.live = count;
     }
 
+    /// Drops every function after the first `count`.
+    pub fn truncate(&mut self, count: usize) {
+        self.live = self.live.min(count);
+    }
+
     /// Drops every function but the entry point.
     pub fn keep_entry(&mut self) {
-        self.live = self.live.min(1);
+        self.truncate(1);
     }
 }
 

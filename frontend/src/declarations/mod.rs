@@ -1,0 +1,221 @@
+//! Reads everything before the first function.
+
+mod constants;
+mod decorations;
+mod entry_point;
+mod interface;
+mod types;
+mod variables;
+
+use bevy_ecs::prelude::*;
+use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op as Spv};
+use serde::Deserialize;
+use tepui_core::shader::{FloatControls, Functions, Info, Member, Specs};
+use tepui_core::{Builder, Error, Progress, invalid};
+
+use crate::Source;
+use crate::error::Result;
+use crate::instruction::{Id, Instruction};
+use crate::module::{Kind, Module, Ty};
+use crate::reader::{Reader, Scratch, ShaderTables};
+use crate::source::HEADER_WORDS;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Whether specialisation constants get their values now, so that dead code is never built.
+    specialize: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { specialize: true }
+    }
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    reader: Scratch,
+    /// Evaluates `OpSpecConstantOp`. What it builds is thrown away.
+    builder: Builder,
+    lists: Lists,
+}
+
+#[derive(Default)]
+struct Lists {
+    /// The positions of the `OpEntryPoint`s, and of the execution modes.
+    entry_points: Vec<usize>,
+    modes: Vec<usize>,
+    /// Sorted.
+    interface: Vec<Id>,
+    members: Vec<Member>,
+    matrix_layouts: Vec<(u32, bool)>,
+    words: Vec<u32>,
+}
+
+struct Declarations<'a> {
+    r: Reader<'a>,
+    source: &'a Source,
+    specialize: bool,
+    info: &'a mut Info,
+    controls: &'a mut FloatControls,
+    specs: &'a mut Specs,
+    lists: &'a mut Lists,
+    /// The constant that is decorated `WorkgroupSize`.
+    workgroup_size: Option<Id>,
+}
+
+/// Reads the declarations of the [`Source`], and finds its functions and their blocks.
+pub fn read_declarations(
+    options: InMut<Options>,
+    source: Res<Source>,
+    mut module: ResMut<Module>,
+    mut tables: Single<ShaderTables>,
+    shader: Single<(&mut Info, &mut FloatControls, &mut Specs, &mut Functions)>,
+    mut commands: Commands,
+    mut buffers: Local<Buffers>,
+) -> Progress {
+    let (mut info, mut controls, mut specs, mut functions) = shader.into_inner();
+    let Buffers { reader, builder, lists } = &mut *buffers;
+    let words = source.words();
+    module.reset(*words.get(3).ok_or_else(|| invalid!("no module is loaded"))?, words.len());
+    builder.clear(FloatControls::default());
+    lists.entry_points.clear();
+    lists.modes.clear();
+    let mut declarations = Declarations {
+        r: Reader::new(builder, &mut module, &mut tables, reader, words),
+        source: &source,
+        specialize: options.specialize,
+        info: &mut info,
+        controls: &mut controls,
+        specs: &mut specs,
+        lists,
+        workgroup_size: None,
+    };
+    declarations.read()?;
+    // Entities appear only once a system has finished, so the next one's are made here.
+    functions.resize(module.functions.len(), |body| commands.spawn(body).id());
+    functions.truncate(0);
+    Ok(true)
+}
+
+impl Declarations<'_> {
+    fn read(&mut self) -> tepui_core::Result<()> {
+        let mut position = HEADER_WORDS;
+        self.locating(|this| this.read_preamble(&mut position))?;
+        self.choose_entry_point()?;
+        self.locating(|this| {
+            this.read_globals(&mut position)?;
+            this.r.find_functions(position)?;
+            this.read_execution_modes()
+        })
+    }
+
+    fn locating(&mut self, read: impl FnOnce(&mut Self) -> Result) -> tepui_core::Result<()> {
+        read(self).map_err(|error| crate::instruction::locate(*error, self.r.words, self.r.position))
+    }
+
+    /// Reads as far as the debug instructions.
+    fn read_preamble(&mut self, position: &mut usize) -> Result {
+        loop {
+            let i = self.r.fetch(*position)?;
+            match i.op()? {
+                Spv::Capability if i.word(1)? == Capability::Kernel as u32 => unsupported!("OpenCL kernels"),
+                // A feature is refused where it is used, so that another entry point may have it.
+                Spv::Capability | Spv::Extension | Spv::Nop => {}
+                Spv::ExtInstImport => self.import(i)?,
+                Spv::MemoryModel => {
+                    let [addressing, model] = i.operands()?;
+                    let addressing = enumerant!(AddressingModel, addressing);
+                    if !matches!(addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) {
+                        unsupported!("the addressing model {addressing:?}");
+                    }
+                    self.r.m.vulkan_memory_model = model == MemoryModel::Vulkan as u32;
+                }
+                Spv::EntryPoint => {
+                    i.operands::<3>()?;
+                    self.lists.entry_points.push(*position);
+                }
+                Spv::ExecutionMode | Spv::ExecutionModeId => self.lists.modes.push(*position),
+                _ => return Ok(()),
+            }
+            *position += i.len();
+        }
+    }
+
+    fn import(&mut self, i: Instruction) -> Result {
+        let starts_with = |prefix: &str| i.string(2).take(prefix.len()).eq(prefix.bytes());
+        let kind = if i.string(2).eq("GLSL.std.450".bytes()) {
+            Kind::GlslSet
+        } else if starts_with("NonSemantic.") || starts_with("OpenCL.DebugInfo.") {
+            Kind::IgnoredSet
+        } else {
+            return self.refuse(i.word(1)?, tepui_core::unsupported!("the instruction set {:?}", i.text(2)));
+        };
+        self.r.m.declare(i.word(1)?, kind, Ty(0), 0)
+    }
+
+    /// Reads as far as the first function.
+    fn read_globals(&mut self, position: &mut usize) -> Result {
+        loop {
+            let i = self.r.fetch(*position)?;
+            if i.is(Spv::Function) {
+                return Ok(());
+            }
+            if let Err(error) = self.read_global(i) {
+                match (&*error, i.result()) {
+                    (Error::Unsupported(_), Some(id)) => self.refuse(id, *error)?,
+                    _ => return Err(error),
+                }
+            }
+            *position += i.len();
+        }
+    }
+
+    fn refuse(&mut self, id: Id, error: Error) -> Result {
+        self.r.m.refusals.push(error);
+        let place = self.r.m.refusals.len() - 1;
+        self.r.m.declare(id, Kind::Refused, Ty(0), place)
+    }
+
+    #[inline]
+    fn read_global(&mut self, i: Instruction) -> Result {
+        match i.op()? {
+            Spv::Source
+            | Spv::SourceContinued
+            | Spv::SourceExtension
+            | Spv::String
+            | Spv::MemberName
+            | Spv::ModuleProcessed
+            | Spv::Line
+            | Spv::NoLine
+            | Spv::Nop
+            | Spv::DecorateId
+            | Spv::DecorateString
+            | Spv::MemberDecorateString
+            | Spv::DecorationGroup => Ok(()),
+            Spv::Name => self.r.m.decorate(i.word(1)?, None, None, self.r.position as u32),
+            Spv::Decorate => self.decorate(i.word(1)?, None, i.word(2)?, i.rest(3)),
+            Spv::MemberDecorate => {
+                let [id, member, decoration] = i.operands()?;
+                self.decorate(id, Some(member), decoration, i.rest(4))
+            }
+            op @ (Spv::GroupDecorate | Spv::GroupMemberDecorate) => self.decorate_from_group(op, i),
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {
+                self.r.m.expect(i.word(3)?, Kind::IgnoredSet, "a non-semantic set").map(drop)
+            }
+            Spv::Variable => self.read_variable(i),
+            Spv::Undef => self.r.define_filled(i, Kind::Undef),
+            Spv::ConstantNull => self.r.define_filled(i, Kind::Null),
+            op @ (Spv::Constant
+            | Spv::ConstantTrue
+            | Spv::ConstantFalse
+            | Spv::SpecConstant
+            | Spv::SpecConstantTrue
+            | Spv::SpecConstantFalse) => self.read_scalar_constant(op, i),
+            Spv::ConstantComposite | Spv::SpecConstantComposite => self.read_composite_constant(i),
+            Spv::SpecConstantOp => self.read_spec_op(i),
+            op => self.read_type(op, i),
+        }
+    }
+}

@@ -14,7 +14,7 @@ mod reader;
 mod source;
 mod specialize;
 
-pub use source::Source;
+pub use source::{Source, SpecValue};
 use tepui_core::schedule::SystemInfo;
 
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {

@@ -2,12 +2,22 @@
 
 use bevy_ecs::prelude::*;
 use rspirv::spirv::MAGIC_NUMBER;
+use tepui_core::op::eval;
 use tepui_core::shader::Stage;
 use tepui_core::{Error, Result, invalid, limits};
 
 use crate::module::Module;
 
 pub(crate) const HEADER_WORDS: usize = 5;
+
+/// The value of a specialisation constant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SpecValue {
+    /// Truncated to the constant's size. A boolean is true unless they are all zero.
+    Bits(u64),
+    /// The bits of this number as a float of the constant's size.
+    Float(f64),
+}
 
 /// A module, and the choices that go with it.
 #[derive(Resource, Debug, Default)]
@@ -18,8 +28,8 @@ pub struct Source {
     pub entry: Option<String>,
     /// Tells apart entry points that share a name.
     pub stage: Option<Stage>,
-    /// The bits of specialisation constants, by id. The last for an id counts, and unknown ids are ignored.
-    pub spec_values: Vec<(u32, u64)>,
+    /// The values of specialisation constants, by id. The last for an id counts, and unknown ids are ignored.
+    pub spec_values: Vec<(u32, SpecValue)>,
 }
 
 impl Source {
@@ -64,6 +74,10 @@ impl Source {
     /// The value of a constant of this size, if the application gives one.
     pub(crate) fn spec_value(&self, id: u32, bits: u8) -> Option<u64> {
         let &(_, value) = self.spec_values.iter().rfind(|&&(given, _)| given == id)?;
-        Some(if bits == 1 { (value != 0).into() } else { value & tepui_core::op::eval::mask(bits) })
+        Some(match value {
+            SpecValue::Bits(value) if bits == 1 => (value != 0).into(),
+            SpecValue::Bits(value) => value & eval::mask(bits),
+            SpecValue::Float(value) => eval::encode_float(value, bits.max(16)) & eval::mask(bits),
+        })
     }
 }

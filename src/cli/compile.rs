@@ -1,0 +1,154 @@
+//! `tepui compile`.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tepui::ir::View;
+use tepui::{Compiler, Goal, Target, rdna};
+
+use crate::inputs::{Inputs, Job, one_line, read_module};
+use crate::session::{Session, Setup, Threads};
+use crate::{Outcome, Usage, outputs};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[arg(long, value_enum, default_value_t)]
+    target: Target,
+    /// The file to write, or the folder for several. Without it, asm and ir are printed, and obj and bin are not kept
+    #[arg(short, long, value_name = "FILE|DIR")]
+    output: Option<PathBuf>,
+    /// What to make
+    #[arg(long, value_enum, default_value_t)]
+    emit: Emit,
+    /// Print no statistics
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Emit {
+    /// An ELF code object
+    #[default]
+    Obj,
+    /// The bare code
+    Bin,
+    /// Assembly that LLVM accepts
+    Asm,
+    /// The IR that the back end is given
+    Ir,
+}
+
+impl Emit {
+    pub fn goal(self) -> Goal {
+        if self == Emit::Ir { Goal::Ir } else { Goal::Code }
+    }
+
+    fn is_text(self) -> bool {
+        matches!(self, Emit::Asm | Emit::Ir)
+    }
+
+    fn extension(self) -> &'static str {
+        match self {
+            Emit::Obj => "o",
+            Emit::Bin => "bin",
+            Emit::Asm => "s",
+            Emit::Ir => "ir",
+        }
+    }
+
+    fn make(self, compiler: &Compiler) -> Result<Vec<u8>> {
+        Ok(match self {
+            Emit::Obj => rdna::object::code_object(compiler.kernel()?, &compiler.shader().info.entry_name),
+            Emit::Bin => compiler.kernel()?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+            Emit::Asm => rdna::isa::listing(compiler.kernel()?).into_bytes(),
+            Emit::Ir => tepui::ir::text::print(&compiler.shader()).into_bytes(),
+        })
+    }
+}
+
+pub fn main(arguments: &Arguments) -> Outcome {
+    let session = Session::new(&arguments.setup, arguments.target)?;
+    let jobs = arguments.inputs.jobs()?;
+    let work: Vec<_> = jobs.iter().zip(output_paths(arguments, &jobs)?).collect();
+    let mut all_well = true;
+    let compile = |(job, output): &(&Job, Option<PathBuf>)| compile(arguments, &session, job, output.as_deref());
+    arguments.threads.for_each(&work, compile, |(job, _), outcome| {
+        match outcome {
+            Ok(printed) => std::io::stdout().write_all(&printed)?,
+            Err(error) => {
+                eprintln!("{}: {}", job.name, one_line(&format!("{error:#}")));
+                all_well = false;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(all_well)
+}
+
+fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBuf>>> {
+    let Some(output) = &arguments.output else { return Ok(vec![None; jobs.len()]) };
+    let names_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
+    let paths = if names_folder || arguments.inputs.is_batch() {
+        if output.exists() && !output.is_dir() {
+            return Err(Usage(format!("-o {}: several inputs need a folder", output.display())).into());
+        }
+        outputs::names_in(output, jobs, arguments.emit.extension())
+    } else {
+        vec![output.clone()]
+    };
+    let inputs: HashSet<_> = jobs.iter().filter_map(|job| job.path.canonicalize().ok()).collect();
+    if let Some(path) = paths.iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path))) {
+        return Err(Usage(format!("{} is an input, and would be overwritten", path.display())).into());
+    }
+    Ok(paths.into_iter().map(Some).collect())
+}
+
+/// Returns what is to be printed.
+fn compile(arguments: &Arguments, session: &Session, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
+    let (spirv, emit) = (read_module(&job.path)?, arguments.emit);
+    session.with_compiler(|compiler| {
+        session.compile(compiler, &spirv, &job.options, emit.goal())?;
+        let statistics = statistics(compiler, emit.goal())?;
+        let mut printed = Vec::new();
+        match output {
+            Some(path) => outputs::write(path, &emit.make(compiler)?)?,
+            None if emit.is_text() => printed = emit.make(compiler)?,
+            None => {}
+        }
+        if !arguments.quiet {
+            // After a listing it is a comment, so that the listing can still be assembled or parsed.
+            let comment = if printed.is_empty() { "" } else { "; " };
+            writeln!(printed, "{comment}{}: {statistics}", job.name)?;
+        }
+        Ok(printed)
+    })
+}
+
+fn statistics(compiler: &Compiler, goal: Goal) -> Result<String> {
+    if goal == Goal::Ir {
+        let shader = compiler.shader();
+        let instructions: usize = shader.functions.iter().map(|function| function.insts().len()).sum();
+        return Ok(format!("{}, {instructions} IR instructions", <&str>::from(shader.info.stage)));
+    }
+    let kernel = compiler.kernel()?;
+    let launch = &kernel.launch;
+    Ok(format!(
+        "wave{}, {} instructions, {} bytes, {} VGPRs, {} SGPRs, {} bytes of LDS, {} of scratch, occupancy {}",
+        launch.wave_size,
+        kernel.instructions,
+        kernel.code_words * 4,
+        launch.vgprs,
+        launch.sgprs,
+        launch.lds_bytes,
+        launch.scratch_bytes,
+        launch.waves_per_simd()
+    ))
+}

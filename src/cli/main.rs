@@ -1,0 +1,88 @@
+//! The `tepui` command.
+
+mod bench;
+mod compile;
+mod inputs;
+mod outputs;
+mod run;
+mod session;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tepui::Target;
+
+/// A GPU shader compiler: SPIR-V in, hardware code out.
+///
+/// Exit status: 0 if all went well, 1 if an input was refused or a case failed, 2 for wrong usage.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile shaders, and print their statistics
+    Compile(compile::Arguments),
+    /// Time the compile of each shader, as tab-separated rows
+    Bench(bench::Arguments),
+    /// Run recorded dispatches, and check their results
+    Run(run::Arguments),
+    /// List the systems that a schedule can name
+    Passes {
+        #[arg(long, value_enum, default_value_t)]
+        target: Target,
+        /// Print this schedule instead, in the form that --schedule FILE reads
+        #[arg(long, value_name = "NAME", value_parser = tepui::SCHEDULE_NAMES)]
+        schedule: Option<String>,
+    },
+}
+
+/// A mistake in the command line that only shows once it has been parsed.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Whether every input was accepted and every case passed.
+type Outcome = anyhow::Result<bool>;
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Compile(arguments) => compile::main(&arguments),
+        Command::Bench(arguments) => bench::main(&arguments),
+        Command::Run(arguments) => run::main(&arguments),
+        Command::Passes { target, schedule } => passes(target, schedule.as_deref()),
+    };
+    match outcome {
+        Ok(all_well) => ExitCode::from(u8::from(!all_well)),
+        Err(error) => {
+            // A reader such as `head` has seen enough.
+            if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+                eprintln!("tepui: {error:#}");
+            }
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn passes(target: Target, schedule: Option<&str>) -> Outcome {
+    let mut out = std::io::stdout().lock();
+    if let Some(text) = schedule.and_then(|name| tepui::schedule_text(name, target)) {
+        write!(out, "{text}")?;
+        return Ok(true);
+    }
+    for system in target.systems().into_iter().flatten() {
+        writeln!(out, "{:<30} {}", system.name, system.summary)?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,112 @@
+//! Compilers that are set up from the command line.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use tepui::ir::{text, validate};
+use tepui::{Compiler, Error, Goal, Observation, Options, Schedule, Target};
+
+use crate::Usage;
+
+/// More threads than this are used only on request: each has its own tables.
+const DEFAULT_THREADS: usize = 4;
+/// How many results each thread may have waiting to be reported.
+const WAITING_RESULTS: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Setup {
+    /// The systems to run: default, specialize-late, or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    schedule: String,
+    /// Check the IR after each system
+    #[arg(long, help_heading = "Debugging")]
+    validate: bool,
+    /// Print the IR to standard error after these systems, or after all that change it
+    #[arg(long, value_name = "SYSTEM,...|all", value_delimiter = ',', help_heading = "Debugging")]
+    print_after: Vec<String>,
+}
+
+pub struct Session<'a> {
+    setup: &'a Setup,
+    target: Target,
+    schedule: Schedule,
+    idle: Mutex<Vec<Compiler>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(setup: &'a Setup, target: Target) -> Result<Session<'a>> {
+        let name = &setup.schedule;
+        let usage = |error: &dyn std::fmt::Display| Usage(format!("--schedule {name}: {error}"));
+        let schedule = match tepui::named_schedule(name, target) {
+            Some(schedule) => schedule,
+            None => {
+                let text = crate::inputs::read_text(Path::new(name)).map_err(|error| usage(&error))?;
+                text.parse().map_err(|error| usage(&error))?
+            }
+        };
+        let compiler = Compiler::with_schedule(target, &schedule).map_err(|error| usage(&error))?;
+        let runs = |name: &str| schedule.stages.iter().flat_map(|stage| &stage.systems).any(|entry| entry.name == name);
+        if let Some(name) = setup.print_after.iter().find(|name| *name != "all" && !runs(name)) {
+            return Err(Usage(format!("--print-after: the schedule has no system `{name}`")).into());
+        }
+        Ok(Session { setup, target, schedule, idle: Mutex::new(vec![compiler]) })
+    }
+
+    /// Lends a compiler. If it panics, that is one input's error, and the others go on with a new one.
+    pub fn with_compiler<T>(&self, work: impl FnOnce(&mut Compiler) -> Result<T>) -> Result<T> {
+        let idle = self.idle.lock().expect("no panic while the list is locked").pop();
+        let mut compiler = idle.map_or_else(|| Compiler::with_schedule(self.target, &self.schedule), Ok)?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut compiler)));
+        let outcome = outcome.map_err(|_| Error::Internal("the compiler panicked".into()))?;
+        self.idle.lock().expect("no panic while the list is locked").push(compiler);
+        outcome
+    }
+
+    /// Compiles, with the debugging switches.
+    pub fn compile(&self, compiler: &mut Compiler, spirv: &[u8], options: &Options, goal: Goal) -> tepui::Result<()> {
+        compiler.run(spirv, options, goal, |step| self.observe(step))
+    }
+
+    /// Acts on the debugging switches.
+    pub fn observe(&self, step: &Observation) -> tepui::Result<()> {
+        let system = step.report.system;
+        if self.setup.print_after.iter().any(|name| name == system || name == "all" && step.report.progress) {
+            eprintln!("; after {system}\n{}", text::print(&step.shader()));
+        }
+        if self.setup.validate {
+            validate::validate(&step.shader()).map_err(|error| Error::Internal(format!("after {system}: {error}")))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// How many threads to use [default: the cores, up to 4]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+}
+
+impl Threads {
+    /// Does the work on several threads, and reports the results in the order of the items.
+    pub fn for_each<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> T + Sync,
+        mut report: impl FnMut(&I, T) -> Result<()>,
+    ) -> Result<()> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(DEFAULT_THREADS);
+        let threads = self.jobs.map_or_else(cores, usize::from).min(items.len());
+        if threads <= 1 {
+            return items.iter().try_for_each(|item| report(item, work(item)));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+        items.chunks(threads * WAITING_RESULTS).try_for_each(|chunk| {
+            let results: Vec<T> = pool.install(|| chunk.par_iter().with_max_len(1).map(&work).collect());
+            chunk.iter().zip(results).try_for_each(|(item, result)| report(item, result))
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! A context that compiles one shader after another.
+
+use bevy_ecs::prelude::*;
+use tepui_core::schedule::{Report, Runner, Schedule};
+use tepui_core::shader::{Info, Shader, ShaderView, Stage};
+use tepui_core::{Result, invalid, unsupported};
+use tepui_frontend::{Source, SpecValue};
+
+use crate::{Kernel, Target, named_schedule};
+
+/// The stage at which the IR is final. A schedule without one makes only IR.
+const BACKEND: &str = "backend";
+
+/// What may differ from one compile to the next.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    /// The entry point's name. Without one, it is the only entry point, or else the one called `main`.
+    pub entry: Option<String>,
+    /// Tells apart entry points that share a name.
+    pub stage: Option<Stage>,
+    /// The values of specialisation constants, by id. The last for an id counts, and unknown ids are ignored.
+    pub spec_values: Vec<(u32, SpecValue)>,
+    /// The lanes that a subgroup must have, or 0 to let the target choose.
+    pub subgroup_size: u32,
+    /// Whether buffer accesses out of range must read zero and write nothing.
+    pub robust: bool,
+}
+
+/// How far a compile goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// The stages before the one called `backend`.
+    Ir,
+    Code,
+}
+
+/// The state of a compile, just after a system has run.
+pub struct Observation<'a> {
+    pub report: Report<'a>,
+    world: &'a World,
+    shader: Entity,
+}
+
+impl Observation<'_> {
+    pub fn shader(&self) -> ShaderView<'_> {
+        ShaderView::new(self.world, self.shader)
+    }
+}
+
+/// Compiles shaders for one target by one schedule. A result depends on the module and the options alone.
+pub struct Compiler {
+    target: Target,
+    world: World,
+    shader: Entity,
+    runner: Runner,
+    has_backend: bool,
+}
+
+impl Compiler {
+    /// A compiler with the default schedule.
+    pub fn new(target: Target) -> Compiler {
+        let schedule = named_schedule("default", target).expect("there is a default schedule");
+        Compiler::with_schedule(target, &schedule).expect("the default schedule is sound")
+    }
+
+    /// Fails if the schedule names a system or an option that does not exist.
+    pub fn with_schedule(target: Target, schedule: &Schedule) -> Result<Compiler> {
+        let mut world = World::new();
+        let shader = Shader::spawn(&mut world);
+        Source::install(&mut world);
+        target.install(&mut world);
+        let runner = Runner::new(schedule, &target.systems(), &mut world)?;
+        let has_backend = schedule.stages.iter().any(|stage| stage.name == BACKEND);
+        Ok(Compiler { target, world, shader, runner, has_backend })
+    }
+
+    /// Compiles a module, in either byte order, to code.
+    pub fn compile(&mut self, spirv: &[u8], options: &Options) -> Result<&Kernel> {
+        self.run(spirv, options, Goal::Code, |_| Ok(()))?;
+        self.kernel()
+    }
+
+    /// Takes a module as far as the IR that the back end would be given.
+    pub fn lower(&mut self, spirv: &[u8], options: &Options) -> Result<ShaderView<'_>> {
+        self.run(spirv, options, Goal::Ir, |_| Ok(()))?;
+        Ok(self.shader())
+    }
+
+    /// Compiles a module, and calls `observe` after each system. Its error ends the compile.
+    pub fn run(
+        &mut self,
+        spirv: &[u8],
+        options: &Options,
+        goal: Goal,
+        mut observe: impl FnMut(&Observation) -> Result<()>,
+    ) -> Result<()> {
+        self.start(spirv, options)?;
+        let (shader, stop) = (self.shader, (goal == Goal::Ir && self.has_backend).then_some(BACKEND));
+        self.runner.run(&mut self.world, shader, stop, |world, report| observe(&Observation { report, world, shader }))
+    }
+
+    /// The IR, as the last compile left it.
+    pub fn shader(&self) -> ShaderView<'_> {
+        ShaderView::new(&self.world, self.shader)
+    }
+
+    /// The code of the last compile.
+    pub fn kernel(&self) -> Result<&Kernel> {
+        self.target.kernel(&self.world).ok_or_else(|| invalid!("the schedule makes no code"))
+    }
+
+    fn start(&mut self, spirv: &[u8], options: &Options) -> Result<()> {
+        Shader::reset(&mut self.world, self.shader);
+        self.target.forget_kernel(&mut self.world);
+        let size = options.subgroup_size;
+        if size != 0 && !(size.is_power_of_two() && (4..=64).contains(&size)) {
+            return Err(unsupported!("subgroups of {size} lanes"));
+        }
+        let mut info = self.world.get_mut::<Info>(self.shader).expect("the shader's entity");
+        (info.subgroup_size, info.robust) = (size, options.robust);
+        let mut source = self.world.resource_mut::<Source>();
+        source.entry.clone_from(&options.entry);
+        source.stage = options.stage;
+        source.spec_values.clone_from(&options.spec_values);
+        source.load(spirv)
+    }
+}

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::dispatch::{Buffer, Dispatch};
 
@@ -155,6 +156,27 @@ impl Case {
         let stray = (0..memory.len()).find(|&offset| memory[offset] != before[offset] && !is_output(&offset));
         stray.map_or(Ok(()), |offset| Err(Mismatch::StrayWrite(offset)))
     }
+}
+
+/// The `.json` and `.bin` files of a case whose buffers, bindings 0, 1, ... of set 0, must end as they are in `expected`.
+pub fn exact_case(kernel: &str, dispatch: &Dispatch, subgroup_size: u32, expected: &[u8]) -> (String, Vec<u8>) {
+    let memory_size = dispatch.memory.len();
+    let outputs = dispatch.buffers.iter().map(|Buffer { binding, range, .. }| {
+        let expected = memory_size + range.start;
+        json!({ "binding": binding, "type": "bytes", "expected": expected, "metric": "mismatch", "tolerance": 0 })
+    });
+    let description = json!({
+        "kernel": kernel,
+        "spec_constants": {},
+        "push_constants": hex::encode(&dispatch.push_constants),
+        "workgroups": dispatch.workgroups,
+        "subgroup_size": subgroup_size,
+        "valid_at": [subgroup_size],
+        "memory_size": memory_size,
+        "bindings": dispatch.buffers.iter().map(|buffer| [buffer.range.start, buffer.range.len()]).collect::<Vec<_>>(),
+        "outputs": outputs.collect::<Vec<_>>(),
+    });
+    (description.to_string(), [&dispatch.memory, expected].concat())
 }
 
 impl Output {

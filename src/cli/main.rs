@@ -2,6 +2,7 @@
 
 mod bench;
 mod compile;
+mod fuzz;
 mod inputs;
 mod outputs;
 mod run;
@@ -31,6 +32,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Run recorded dispatches, and check their results
     Run(run::Arguments),
+    /// Compile random shaders, and compare their results with those of the unlowered IR
+    Fuzz(fuzz::Arguments),
     /// List the systems that a schedule can name
     Passes {
         #[arg(long, value_enum, default_value_t)]
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::main(&arguments),
         Command::Bench(arguments) => bench::main(&arguments),
         Command::Run(arguments) => run::main(&arguments),
+        Command::Fuzz(arguments) => fuzz::main(&arguments),
         Command::Passes { target, schedule } => passes(target, schedule.as_deref()),
     };
     match outcome {

@@ -46,11 +46,17 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Runner {
+pub enum Runner {
     /// The interpreter, on the IR that the back end is given
     Interp,
     /// The emulator, on the encoded RDNA3 code
     Gfx1100,
+}
+
+impl Runner {
+    pub fn goal(self) -> Goal {
+        if self == Runner::Interp { Goal::Ir } else { Goal::Code }
+    }
 }
 
 enum Verdict {
@@ -120,7 +126,7 @@ fn run_once(
     spirv: &[u8],
     options: &Options,
 ) -> Result<Option<u64>> {
-    let goal = if arguments.on == Runner::Interp { Goal::Ir } else { Goal::Code };
+    let goal = arguments.on.goal();
     compiler.run(spirv, options, goal, |step| {
         session.observe(step)?;
         if arguments.check_passes && step.report.progress && step.report.stage != "backend" {

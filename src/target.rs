@@ -3,6 +3,8 @@
 use bevy_ecs::prelude::*;
 use tepui_core::schedule::SystemInfo;
 
+use tepui_rdna::Output;
+
 use crate::Kernel;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,19 +19,23 @@ pub enum Target {
 impl Target {
     /// The systems that a schedule for this target can name.
     pub fn systems(self) -> Vec<&'static [SystemInfo]> {
-        vec![tepui_frontend::SYSTEMS, tepui_systems::SYSTEMS]
+        vec![tepui_frontend::SYSTEMS, tepui_systems::SYSTEMS, tepui_rdna::SYSTEMS]
     }
 
     /// The stages, in TOML, that come before the shared ones and after them.
     pub(crate) fn stages(self) -> [&'static str; 2] {
-        ["", ""]
+        tepui_rdna::STAGES
     }
 
-    pub(crate) fn install(self, _world: &mut World) {}
+    pub(crate) fn install(self, world: &mut World) {
+        Output::install(world);
+    }
 
-    pub(crate) fn forget_kernel(self, _world: &mut World) {}
+    pub(crate) fn forget_kernel(self, world: &mut World) {
+        world.resource_mut::<Output>().reset();
+    }
 
-    pub(crate) fn kernel(self, _world: &World) -> Option<&Kernel> {
-        None
+    pub(crate) fn kernel(self, world: &World) -> Option<&Kernel> {
+        world.resource::<Output>().kernel()
     }
 }

@@ -1,6 +1,69 @@
 //! Tepui's back end for AMD RDNA GPUs.
+//!
+//! Its tables are components of one kernel entity. Each phase is a system, listed in [`SYSTEMS`] in the order in
+//! which they run.
 
+mod allocate;
 pub mod check;
+mod finish;
 pub mod isa;
 pub mod kernel;
+mod machine;
 pub mod object;
+mod prepare;
+mod select;
+
+use allocate::{assign, liveness, spill};
+use bevy_ecs::prelude::*;
+use finish::{encode, hazards, resolve, waits};
+use kernel::Kernel;
+use prepare::{configure, divergence, lower_ops, survey};
+use tepui_core::schedule::SystemInfo;
+
+pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
+    configure::rdna_configure [] "Chooses the wave size, the float mode and the layout of the arguments";
+    lower_ops::rdna_lower_ops [] "Loops over descriptors that differ between lanes, and scales denormals";
+    survey::rdna_survey [] "Counts uses, pairs control markers and lists the inputs in use";
+    divergence::rdna_divergence [] "Finds which values and branches differ between lanes";
+    select::rdna_select [] "Selects machine instructions, with lane masks for divergent control flow";
+    liveness::rdna_liveness [] "Drops dead machine instructions, and finds where registers die";
+    assign::rdna_assign_registers [] "Assigns physical registers, or chooses what to spill";
+    spill::rdna_spill [] "Spills scalars to VGPR lanes, and vectors to scratch memory";
+    resolve::rdna_resolve [] "Lowers copies, phis and jumps, and chooses encodings";
+    waits::rdna_insert_waits [] "Waits for loads before their registers are used";
+    hazards::rdna_fix_hazards [] "Stalls where the pipeline would read a stale value";
+    encode::rdna_encode [] "Writes the words of the kernel";
+};
+
+/// The stages, in TOML, that go before the shared ones and after them.
+pub const STAGES: [&str; 2] = [include_str!("configure.toml"), include_str!("schedule.toml")];
+
+/// What the back end makes. Its allocations are reused by the next compile.
+#[derive(Resource, Debug, Default)]
+pub struct Output {
+    kernel: Kernel,
+}
+
+impl Output {
+    /// Sets a world up for the back end's systems.
+    pub fn install(world: &mut World) {
+        world.init_resource::<Output>();
+        world.spawn((
+            (survey::Survey::default(), divergence::Divergence::default()),
+            (machine::Code::default(), machine::Immediates::default()),
+            (machine::Registers::default(), machine::Flow::default()),
+            (liveness::Liveness::default(), assign::Assignment::default()),
+            (finish::Steps::default(), finish::Waits::default(), finish::Stalls::default()),
+        ));
+    }
+
+    /// Forgets the last kernel, before another compile.
+    pub fn reset(&mut self) {
+        (self.kernel.code_words, self.kernel.launch.wave_size) = (0, 0);
+    }
+
+    /// The kernel, once it is encoded.
+    pub fn kernel(&self) -> Option<&Kernel> {
+        (self.kernel.code_words > 0).then_some(&self.kernel)
+    }
+}

@@ -1,0 +1,427 @@
+//! Gives each virtual register one physical register for its whole life, in one forward walk.
+
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+use serde::Deserialize;
+use tepui_core::{Error, Progress, invalid};
+
+pub use super::file::{Banks, FIRST_SLOT, FIRST_VGPR, Location};
+use super::file::{EVICTED, File, UNASSIGNED, alignment};
+use super::liveness::{Liveness, NO_HINT};
+use super::victims::Costs;
+use crate::Output;
+use crate::isa::{Flags, Opcode, OperandType, Reg};
+use crate::machine::{Bank, Code, Flow, Immediates, Jump, Kind, Operand, Register, Registers, Row, Source};
+
+/// `s102` to `s105` are left for copies and long jumps.
+const SGPRS: u32 = 102;
+const VGPRS: u32 = 256;
+/// Enough for the operands of any one instruction.
+const FEWEST_REGISTERS: u32 = 24;
+/// Copies between spill slots pass through this many reserved VGPRs.
+const TRANSIT_VGPRS: u32 = 2;
+
+/// Lower limits force spilling, which is how it is tested.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    sgprs: u32,
+    vgprs: u32,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { sgprs: SGPRS, vgprs: VGPRS }
+    }
+}
+
+#[derive(Component, Debug, Default)]
+pub struct Assignment {
+    /// For each [`Operand::index`]. They are complete only if there are no victims.
+    pub locations: Vec<Location>,
+    /// The registers to spill.
+    pub victims: Vec<u32>,
+    pub banks: Banks,
+    /// How much of each [`Bank`] is used, leaving out `vcc` and what is reserved.
+    pub used: [u32; 4],
+    /// The VGPRs after those: first for [`Operand::WHOLE_WAVE`] and for copies, then for spilled scalars.
+    pub temporary_vgprs: u32,
+    pub spill_vgprs: u32,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    taken: File,
+    /// What is taken at the header of each open loop, after what is never available.
+    pinned: Vec<u64>,
+    at_target: File,
+    owners: Vec<u32>,
+    costs: Costs,
+}
+
+type Kernel<'a> = (&'a Code, &'a Immediates, &'a Registers, &'a Flow, &'a mut Liveness, &'a mut Assignment);
+
+/// Assigns physical registers, or if there are too few, chooses what to spill.
+pub fn rdna_assign_registers(
+    options: InMut<Options>,
+    kernel: Single<Kernel>,
+    output: Res<Output>,
+    mut scratch: Local<Scratch>,
+) -> Progress {
+    let (code, immediates, registers, flow, liveness, assignment) = kernel.into_inner();
+    let (liveness, assignment, scratch) = (liveness.into_inner(), assignment.into_inner(), &mut *scratch);
+    if liveness.deaths.len() != code.order.len() || liveness.hints.len() != registers.rows.len() {
+        return Err(invalid!("the schedule must run `rdna_liveness` before `rdna_assign_registers`"));
+    }
+    let count = |bank| registers.rows.iter().filter(|register| register.bank == bank).count();
+    let [scalar_slots, vector_slots] =
+        if registers.has_spilled { [count(Bank::SpilledScalar), count(Bank::SpilledVector)] } else { [0, 0] };
+    assignment.banks =
+        Banks { scalar_slot_words: scalar_slots.div_ceil(64), vector_slot_words: vector_slots.div_ceil(64) };
+    assignment.temporary_vgprs = registers.whole_wave.max(if vector_slots > 0 { TRANSIT_VGPRS } else { 0 });
+    assignment.spill_vgprs = 0;
+    scratch.costs.clear();
+
+    let mut walk = Walk { code, immediates, registers: &registers.rows, flow, liveness, assignment, scratch };
+    let mut limits = [options.sgprs.min(SGPRS), options.vgprs.min(VGPRS - walk.assignment.temporary_vgprs)];
+    // Spilling makes short-lived registers, for which a walk that looks for victims leaves room.
+    let mut is_short = [false; 2];
+    loop {
+        let room = [0, 1].map(|side| limits[side].saturating_sub(8 * u32::from(is_short[side])).max(FEWEST_REGISTERS));
+        match walk.run(room, is_short) {
+            Err(Shortage::First(side)) => is_short[side] = true,
+            Err(Shortage::Hopeless) => {
+                return Err(Error::Limit("more registers are needed than spilling can free".into()));
+            }
+            Ok(()) if !walk.assignment.victims.is_empty() => return Ok(true),
+            Ok(()) => {
+                let assignment = &mut *walk.assignment;
+                let lanes = output.kernel.launch.wave_size;
+                assignment.spill_vgprs = assignment.used[Bank::SpilledScalar as usize].div_ceil(lanes);
+                let available = VGPRS.saturating_sub(assignment.temporary_vgprs + assignment.spill_vgprs);
+                if assignment.used[Bank::Vector as usize] <= available {
+                    return Ok(false);
+                }
+                if available < 2 * FEWEST_REGISTERS {
+                    return Err(Error::Limit("too many scalar values are live at once".into()));
+                }
+                limits[1] = available;
+            }
+        }
+    }
+}
+
+enum Shortage {
+    /// The scalar (0) or the vector (1) registers ran out, and the walk was not looking for victims among them.
+    First(usize),
+    Hopeless,
+}
+
+struct Walk<'a> {
+    code: &'a Code,
+    immediates: &'a Immediates,
+    registers: &'a [Register],
+    flow: &'a Flow,
+    liveness: &'a mut Liveness,
+    assignment: &'a mut Assignment,
+    scratch: &'a mut Scratch,
+}
+
+/// The state of one walk.
+struct Assigner<'a> {
+    registers: &'a [Register],
+    flow: &'a Flow,
+    hints: &'a mut [u32],
+    locations: &'a mut [Location],
+    victims: &'a mut Vec<u32>,
+    banks: Banks,
+    used: [Location; 4],
+    taken: &'a mut File,
+    pinned: &'a mut Vec<u64>,
+    /// Where the innermost loop's words start in `pinned`.
+    innermost: usize,
+    owners: &'a mut [u32],
+    costs: &'a Costs,
+    may_evict: [bool; 2],
+}
+
+impl Walk<'_> {
+    fn run(&mut self, [sgprs, vgprs]: [u32; 2], may_evict: [bool; 2]) -> Result<(), Shortage> {
+        let Assignment { locations, victims, banks, used, .. } = &mut *self.assignment;
+        let Scratch { taken, pinned, at_target, owners, costs } = &mut *self.scratch;
+        let Liveness { deaths, dying, live_in, live, hints } = &mut *self.liveness;
+        if may_evict != [false; 2] {
+            costs.measure(self.code, self.immediates, self.flow, self.registers);
+        }
+        locations.clear();
+        locations.extend(0..FIRST_SLOT);
+        locations.resize(self.registers.len(), UNASSIGNED);
+        victims.clear();
+        owners.resize(64 * banks.total_words(), 0);
+        let from = |first: u32, word: u32| u64::MAX.checked_shl(first.saturating_sub(64 * word)).unwrap_or(0);
+        pinned.clear();
+        pinned.extend([from(sgprs, 0), from(sgprs, 1) & !(3 << (Reg::VCC.0 - 64)), u64::MAX, u64::MAX]);
+        pinned.extend((0..4).map(|word| from(vgprs, word)));
+        pinned.resize(banks.total_words(), 0);
+        taken.set(pinned);
+
+        let (registers, flow, banks) = (self.registers, self.flow, banks.clone());
+        let mut assigner = Assigner {
+            registers,
+            flow,
+            hints,
+            locations,
+            victims,
+            banks,
+            used: [0; 4],
+            taken,
+            pinned,
+            innermost: 0,
+            owners,
+            costs,
+            may_evict,
+        };
+        let mut dying = &dying[..];
+        for (&inst, deaths) in self.code.order.iter().zip(deaths.iter().rev()) {
+            let (row, immediate) = (&self.code.rows[inst.index()], || &self.immediates.0[inst.index()]);
+            let last_read = dying.split_off(dying.len() - deaths.sources as usize..).expect("the sources that die");
+            let unread = dying.split_off(dying.len() - deaths.results as usize..).expect("the results that die");
+            match row.kind {
+                Kind::Label => {
+                    let label = immediate().imm as usize;
+                    assigner.label(label, &live[live_in[label].clone()]);
+                }
+                Kind::Jump => {
+                    let jump = &flow.jumps[immediate().imm as usize];
+                    assigner.place_phis(jump, &live[live_in[jump.target.index()].clone()], at_target)?;
+                    assigner.release(last_read);
+                }
+                Kind::Copy | Kind::KeptCopy => {
+                    assigner.release(last_read);
+                    assigner.copy(row.dst[0], flow.copy_sources(row, immediate()))?;
+                }
+                _ => assigner.instruction(row, last_read)?,
+            }
+            assigner.release(unread);
+        }
+        let ends = assigner.used;
+        let banks = [Bank::Scalar, Bank::Vector, Bank::SpilledScalar, Bank::SpilledVector];
+        *used = banks.map(|bank| ends[bank as usize].saturating_sub(assigner.banks.locations(bank).start));
+        Ok(())
+    }
+}
+
+impl Assigner<'_> {
+    #[inline]
+    fn release(&mut self, dying: &[u32]) {
+        let pinned = &self.pinned[self.innermost..];
+        dying.iter().for_each(|&index| self.taken.release(self.locations[index as usize], pinned));
+    }
+
+    #[inline]
+    fn occupy(&mut self, index: usize) {
+        let location = self.locations[index];
+        self.taken.take(location);
+        self.owners[location as usize] = index as u32;
+    }
+
+    #[inline]
+    fn assign(&mut self, first: usize, dwords: u32, location: Location) {
+        for position in 0..dwords {
+            self.locations[first + position as usize] = location + position;
+        }
+        if !(Location::from(Reg::VCC.0)..FIRST_VGPR).contains(&location) {
+            let used = &mut self.used[self.registers[first].bank as usize];
+            *used = (*used).max(location + dwords);
+        }
+    }
+
+    fn label(&mut self, label: usize, live: &[u32]) {
+        let (target, words) = (&self.flow.targets[label], self.banks.total_words());
+        self.innermost = (target.depth - u32::from(target.is_header)) as usize * words;
+        self.pinned.truncate(self.innermost + words);
+        self.taken.set(&self.pinned[self.innermost..]);
+        live.iter().for_each(|&index| self.occupy(index as usize));
+        if target.is_header {
+            self.pinned.extend_from_slice(&self.taken.0);
+            self.innermost += words;
+        }
+        target.phis.clone().for_each(|phi| self.occupy(phi));
+    }
+
+    /// The first jump to a label decides where its phis live, mostly where their values are.
+    fn place_phis(&mut self, jump: &Jump, live: &[u32], taken: &mut File) -> Result<(), Shortage> {
+        let (phis, sources) = self.flow.phi_sources(jump);
+        if phis.is_empty() || self.locations[phis.start] != UNASSIGNED {
+            return Ok(());
+        }
+        let (target, words) = (&self.flow[jump.target], self.banks.total_words());
+        taken.set(&self.pinned[(target.depth - u32::from(target.is_header)) as usize * words..][..words]);
+        live.iter().for_each(|&index| taken.take(self.locations[index as usize]));
+        for (phi, source) in phis.clone().zip(sources) {
+            let range = self.banks.locations(self.registers[phi].bank);
+            let suits = |location: &Location| range.contains(location) && taken.is_free(*location, 1);
+            let wishes = [self.locations[source.operand.index()], self.hinted(phi)];
+            if let Some(location) = wishes.into_iter().find(suits) {
+                self.assign(phi, 1, location);
+                taken.take(location);
+            }
+        }
+        for phi in phis {
+            if self.locations[phi] != UNASSIGNED {
+                continue;
+            }
+            let bank = self.registers[phi].bank;
+            if let Some(location) = taken.find(self.banks.words(bank), 1, 1) {
+                self.assign(phi, 1, location);
+                taken.take(location);
+            } else {
+                self.require_eviction(bank)?;
+                self.locations[phi] = EVICTED;
+                self.victims.push(phi as u32);
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the register that this one is copied to lives, or is planned to.
+    #[inline]
+    fn hinted(&self, mut index: usize) -> Location {
+        for _ in 0..4 {
+            if self.hints[index] == NO_HINT {
+                break;
+            }
+            index = self.hints[index] as usize;
+            if self.locations[index] != UNASSIGNED {
+                return self.locations[index];
+            }
+        }
+        UNASSIGNED
+    }
+
+    /// Plans where a tuple will be gathered, when the first of its dwords is computed.
+    fn plan_tuple(&mut self, part: usize) -> Location {
+        let Register { bank, dwords, position, .. } = self.registers[part];
+        let found = self.taken.find(self.banks.words(bank), dwords.into(), alignment(bank, dwords.into()));
+        let Some(start) = found else { return UNASSIGNED };
+        let first = part - usize::from(position);
+        (self.hints[first..][..dwords.into()].iter_mut().zip(start..)).for_each(|(hint, location)| *hint = location);
+        start + u32::from(position)
+    }
+
+    #[inline]
+    fn instruction(&mut self, row: &Row, last_read: &[u32]) -> Result<(), Shortage> {
+        let info = row.op.info();
+        // A wave64 runs in two passes, and the second must not read the mask that the first has written.
+        let writes_mask = info.dst.contains(&OperandType::Mask);
+        let is_early = |dst: Operand| writes_mask && !self.registers[dst.index()].bank.is_vector();
+        let early = row.dst.map(is_early);
+        for (dst, _) in row.dst.into_iter().zip(early).filter(|&(dst, early)| early && dst.is_virtual()) {
+            self.define(dst, None, Reg::VCC.0.into())?;
+        }
+        self.release(last_read);
+        for (dst, _) in row.dst.into_iter().zip(early).filter(|&(dst, early)| !early && dst.is_virtual()) {
+            // Staying in the register of an accumulator, or else of the oldest operand, spares copies in loops.
+            let accumulates = matches!(row.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) || info.has(Flags::MIX);
+            let kept =
+                if accumulates { Some(row.src[2].index()) } else { last_read.iter().min().map(|&it| it as usize) };
+            self.define(dst, None, kept.map_or(UNASSIGNED, |index| self.locations[index]))?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, dst: Operand, sources: &[Source]) -> Result<(), Shortage> {
+        let mut position = 0;
+        while let Some(register) = self.registers[dst.indices()].get(position) {
+            let (first, dwords) = (dst.index() + position, u32::from(register.dwords));
+            let parts = (0..).zip(&sources[position..][..dwords as usize]);
+            let mut starts = parts.map(|(offset, part)| self.locations[part.operand.index()].wrapping_sub(offset));
+            let wish = starts.find(|&start| self.suits(register.bank, start, dwords));
+            self.define(Operand::new(first, dwords), wish, UNASSIGNED)?;
+            position += dwords as usize;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn suits(&self, bank: Bank, start: Location, dwords: u32) -> bool {
+        self.banks.locations(bank).contains(&start)
+            && start & (alignment(bank, dwords) - 1) == 0
+            && self.taken.is_free(start, dwords)
+    }
+
+    /// Places a tuple, unless it is written again in place.
+    #[inline]
+    fn define(&mut self, dst: Operand, chosen: Option<Location>, fallback: Location) -> Result<(), Shortage> {
+        let (first, dwords) = (dst.index(), dst.dwords());
+        if self.locations[first] == UNASSIGNED {
+            let bank = self.registers[first].bank;
+            let location = (chosen.or_else(|| self.wished(first, bank, dwords, fallback)))
+                .or_else(|| self.taken.find(self.banks.words(bank), dwords, alignment(bank, dwords)));
+            let location = location.map_or_else(|| self.evict(bank, dwords), Ok)?;
+            self.assign(first, dwords, location);
+        }
+        dst.indices().for_each(|index| self.occupy(index));
+        Ok(())
+    }
+
+    #[inline]
+    fn wished(&mut self, first: usize, bank: Bank, dwords: u32, fallback: Location) -> Option<Location> {
+        let hint = self.hints[first];
+        if hint != NO_HINT {
+            let mut location = self.hinted(first);
+            if location == UNASSIGNED && self.registers[hint as usize].dwords > 1 {
+                location = self.plan_tuple(hint as usize);
+            }
+            if self.suits(bank, location, dwords) {
+                return Some(location);
+            }
+        }
+        self.suits(bank, fallback, dwords).then_some(fallback)
+    }
+
+    fn require_eviction(&self, bank: Bank) -> Result<(), Shortage> {
+        let side = usize::from(bank.is_vector());
+        if self.may_evict[side] { Ok(()) } else { Err(Shortage::First(side)) }
+    }
+
+    /// Frees the run of registers that is cheapest to spill.
+    #[cold]
+    fn evict(&mut self, bank: Bank, dwords: u32) -> Result<Location, Shortage> {
+        self.require_eviction(bank)?;
+        let cost = |location: Location| match self.taken.is_free(location, 1) {
+            true => 0.0,
+            false if self.pinned[location as usize / 64] >> (location % 64) & 1 != 0 => f32::INFINITY,
+            false => self.costs.of(self.owners[location as usize]),
+        };
+        let starts = self.banks.locations(bank).step_by(alignment(bank, dwords) as usize);
+        let runs = starts
+            .filter(|start| start % 64 + dwords <= 64)
+            .map(|start| (start, (start..start + dwords).map(cost).sum::<f32>()));
+        let cheapest = runs.filter(|(_, cost)| cost.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1));
+        let (start, _) = cheapest.ok_or(Shortage::Hopeless)?;
+        for location in start..start + dwords {
+            if !self.taken.is_free(location, 1) {
+                let owner = self.owners[location as usize] as usize;
+                tuple_of(self.registers, owner).for_each(|index| self.evict_dword(index));
+            }
+        }
+        Ok(start)
+    }
+
+    fn evict_dword(&mut self, index: usize) {
+        let location = std::mem::replace(&mut self.locations[index], EVICTED);
+        self.victims.push(index as u32);
+        if location != EVICTED && self.owners[location as usize] == index as u32 {
+            let (word, bit) = (location as usize / 64, 1 << (location % 64));
+            self.taken.0[word] &= !bit;
+            self.pinned.chunks_mut(self.banks.total_words()).skip(1).for_each(|pinned| pinned[word] &= !bit);
+        }
+    }
+}
+
+fn tuple_of(registers: &[Register], index: usize) -> Range<usize> {
+    let first = index - usize::from(registers[index].position);
+    first..first + usize::from(registers[index].dwords)
+}

@@ -1,0 +1,148 @@
+//! Turns a parallel copy into moves, between registers and spill slots.
+
+use super::resolve::Emitter;
+use crate::allocate::assign::{FIRST_SLOT, FIRST_VGPR, Location};
+use crate::isa::Opcode::*;
+use crate::isa::{Inst, OperandType, Reg};
+use crate::machine::Bank;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum From {
+    Location(Location),
+    Constant(u32),
+}
+
+#[derive(Default)]
+pub struct Copies {
+    /// Each destination, and what it gets. None is there already.
+    pub(super) moves: Vec<(Location, From)>,
+    /// For each location, how many waiting moves read it, and what its own waiting move reads.
+    readers: Vec<u32>,
+    waiting: Vec<Option<From>>,
+}
+
+impl Copies {
+    pub(super) fn reserve(&mut self, locations: usize) {
+        self.readers.resize(locations, 0);
+        self.waiting.resize(locations, None);
+    }
+
+    pub(super) fn emit(&mut self, out: &mut Emitter) {
+        for &(to, from) in &self.moves {
+            self.waiting[to as usize] = Some(from);
+            if let From::Location(from) = from {
+                self.readers[from as usize] += 1;
+            }
+        }
+        // A move can go once nothing needs what it overwrites, and that may free the move to its source.
+        for &(first, _) in &self.moves {
+            let mut to = first;
+            while self.readers[to as usize] == 0
+                && let Some(from) = self.waiting[to as usize].take()
+            {
+                out.transfer(to, from);
+                let From::Location(source) = from else { break };
+                self.readers[source as usize] -= 1;
+                to = source;
+            }
+        }
+        for position in 0..self.moves.len() {
+            let (first, _) = self.moves[position];
+            if self.waiting[first as usize].is_some() {
+                self.emit_cycle(out, first);
+            }
+        }
+    }
+
+    fn emit_cycle(&mut self, out: &mut Emitter, first: Location) {
+        let is_vector = out.bank(first).is_vector();
+        let swaps = is_vector && !out.has_vector_slots();
+        let parked = if is_vector { out.temporary_vgpr + 1 } else { out.temporary_sgpr };
+        if !swaps {
+            out.transfer(parked, From::Location(first));
+        }
+        let mut to = first;
+        while let Some(From::Location(source)) = self.waiting[to as usize].take() {
+            self.readers[source as usize] = 0;
+            let [a, b] = [to, source].map(register);
+            match swaps {
+                true if source == first => {}
+                true => out.plain(Inst::with(v_swap_b32, &[a, b], &[b, a])),
+                false => out.transfer(to, From::Location(if source == first { parked } else { source })),
+            }
+            to = source;
+        }
+    }
+}
+
+pub(super) fn register(location: Location) -> Reg {
+    Reg(location as u16)
+}
+
+impl Emitter<'_> {
+    fn bank(&self, location: Location) -> Bank {
+        match location {
+            ..FIRST_VGPR => Bank::Scalar,
+            FIRST_VGPR..FIRST_SLOT => Bank::Vector,
+            _ if self.banks.locations(Bank::SpilledScalar).contains(&location) => Bank::SpilledScalar,
+            _ => Bank::SpilledVector,
+        }
+    }
+
+    fn has_vector_slots(&self) -> bool {
+        self.banks.vector_slot_words > 0
+    }
+
+    /// One move. It leaves `scc` alone.
+    fn transfer(&mut self, to: Location, from: From) {
+        let (transit_sgpr, transit_vgpr) = (self.temporary_sgpr + 2, self.temporary_vgpr);
+        let (source, source_bank, literal) = match from {
+            From::Location(location) => (location, self.bank(location), 0),
+            From::Constant(bits) => {
+                let reg = Reg::inline(bits.into(), OperandType::B32).unwrap_or(Reg::LITERAL);
+                (reg.0.into(), Bank::Scalar, bits)
+            }
+        };
+        let (dst, src) = (register(to), register(source));
+        let inst = match (self.bank(to), source_bank) {
+            (Bank::Scalar, Bank::Scalar) => Inst::with(s_mov_b32, &[dst], &[src]),
+            (Bank::Vector, Bank::Scalar | Bank::Vector) => Inst::with(v_mov_b32, &[dst], &[src]),
+            (Bank::Scalar, Bank::Vector) => Inst::with(v_readfirstlane_b32, &[dst], &[src]),
+            (Bank::Scalar, Bank::SpilledScalar) => Inst::with(v_readlane_b32, &[dst], &self.lane_of(source)),
+            (Bank::SpilledScalar, Bank::Scalar) => {
+                let [holder, lane] = self.lane_of(to);
+                Inst::with(v_writelane_b32, &[holder], &[src, lane, holder])
+            }
+            (Bank::Vector, Bank::SpilledVector) => {
+                Inst { dst: [dst, Reg::NONE], ..self.slot_access(false, source, Reg::NONE) }
+            }
+            (Bank::SpilledVector, Bank::Vector) => self.slot_access(true, to, src),
+            (to_bank, _) => {
+                let is_scalar =
+                    source_bank == Bank::SpilledScalar || (source_bank == Bank::Vector && !to_bank.is_vector());
+                let transit = if is_scalar { transit_sgpr } else { transit_vgpr };
+                self.transfer(transit, from);
+                return self.transfer(to, From::Location(transit));
+            }
+        };
+        self.plain(Inst { literal, ..inst });
+    }
+
+    /// The VGPR and the lane of a spilled scalar.
+    fn lane_of(&self, location: Location) -> [Reg; 2] {
+        let slot = location - self.banks.locations(Bank::SpilledScalar).start;
+        let lane = Reg::inline_integer((slot % self.wave_size).into()).expect("a lane number");
+        [register(self.spill_vgpr + slot / self.wave_size), lane]
+    }
+
+    fn slot_access(&mut self, stores: bool, location: Location, data: Reg) -> Inst {
+        let offset = self.spill_offset + 4 * (location - self.banks.locations(Bank::SpilledVector).start);
+        let mut base = Reg::NULL;
+        if offset >= 4096 {
+            base = register(self.temporary_sgpr + 3);
+            self.transfer(self.temporary_sgpr + 3, From::Constant(offset & !4095));
+        }
+        let opcode = if stores { scratch_store_b32 } else { scratch_load_b32 };
+        Inst { imm: offset as i32 & 4095, ..Inst::with(opcode, &[], &[base, Reg::NONE, Reg::NONE, data]) }
+    }
+}

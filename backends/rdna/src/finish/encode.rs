@@ -1,0 +1,148 @@
+//! Writes the kernel's words: instructions with their waits, padding, and constant data.
+
+use bevy_ecs::prelude::*;
+use tepui_core::Progress;
+use tepui_core::shader::ConstantData;
+
+use super::{Stalls, Step, Steps, Waits};
+use crate::Output;
+use crate::isa::Opcode::{self, *};
+use crate::isa::{CODE_END, Flags, Inst, Reg, depctr, encode};
+use crate::kernel::Kernel;
+
+/// The prefetcher reads up to three cache lines past the one with the last instruction.
+const CACHE_LINE_WORDS: usize = 32;
+const PREFETCHED_LINES: usize = 3;
+
+/// A word that is filled in once everything has its place.
+struct Patch {
+    step: usize,
+    word: usize,
+    /// Where the distance is measured from.
+    origin: usize,
+    /// The constant data, if there is no label.
+    label: Option<usize>,
+    is_short: bool,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    labels: Vec<usize>,
+    patches: Vec<Patch>,
+    /// The steps whose branches are out of the reach of 16 bits, in order, and whether each goes back.
+    long: Vec<(usize, bool)>,
+}
+
+/// Encodes the instructions, with long jumps where a branch does not reach.
+pub fn rdna_encode(
+    data: Single<&ConstantData>,
+    tables: Single<(&Steps, &Waits, &Stalls)>,
+    mut output: ResMut<Output>,
+    mut scratch: Local<Scratch>,
+) -> Progress {
+    let ((steps, waits, stalls), kernel, scratch) = (*tables, &mut output.kernel, &mut *scratch);
+    scratch.labels.resize(steps.labels, 0);
+    scratch.long.clear();
+    loop {
+        scratch.write(kernel, steps, waits, stalls);
+        kernel.code_words = kernel.words.len() as u32;
+        let padded = kernel.words.len().next_multiple_of(CACHE_LINE_WORDS) + PREFETCHED_LINES * CACHE_LINE_WORDS;
+        kernel.words.resize(padded, CODE_END);
+        kernel.data_start = padded as u32;
+        if scratch.patch(&mut kernel.words) {
+            break;
+        }
+    }
+    let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    kernel.words.extend(data.0.chunks(4).map(word));
+    Ok(true)
+}
+
+#[inline]
+fn emit(kernel: &mut Kernel, inst: &Inst) {
+    debug_assert_eq!(crate::isa::validate(inst, kernel.launch.wave_size), Ok(()), "{inst:?}");
+    kernel.instructions += 1;
+    encode(inst, &mut kernel.words);
+}
+
+fn with_immediate(op: Opcode, imm: i32) -> Inst {
+    Inst { imm, ..Inst::new(op) }
+}
+
+impl Scratch {
+    fn write(&mut self, kernel: &mut Kernel, steps: &Steps, waits: &Waits, stalls: &Stalls) {
+        kernel.words.clear();
+        kernel.instructions = 0;
+        self.patches.clear();
+        let (mut waits, mut stalls) = (waits.0.iter().peekable(), stalls.0.iter().peekable());
+        // What `s_getpc_b64` has just read. The next instruction adds the distance to the constant data.
+        let mut program_counter = None;
+        for (step, item) in steps.steps.iter().enumerate() {
+            let inst = match item {
+                Step::Inst(placed) => &placed.inst,
+                Step::Label(label) => {
+                    self.labels[label.index()] = kernel.words.len();
+                    continue;
+                }
+            };
+            if let Some((_, wait)) = waits.next_if(|&&(at, _)| at as usize == step) {
+                emit(kernel, &with_immediate(s_waitcnt, wait.pack()));
+            }
+            if let Some(&(_, stall)) = stalls.next_if(|&&(at, _)| at as usize == step) {
+                emit(kernel, &with_immediate(s_waitcnt_depctr, stall));
+            }
+            if inst.op.info().has(Flags::BRANCH) {
+                self.branch(kernel, step, inst);
+                continue;
+            }
+            emit(kernel, inst);
+            if inst.op == s_getpc_b64 {
+                program_counter = Some(kernel.words.len());
+            } else if let Some(origin) = program_counter.take() {
+                self.patches.push(Patch { step, word: kernel.words.len() - 1, origin, label: None, is_short: false });
+            }
+        }
+    }
+
+    fn branch(&mut self, kernel: &mut Kernel, step: usize, inst: &Inst) {
+        let label = Some(inst.imm as usize);
+        let Ok(place) = self.long.binary_search_by_key(&step, |&(step, _)| step) else {
+            emit(kernel, &Inst::new(inst.op));
+            let origin = kernel.words.len();
+            return self.patches.push(Patch { step, word: origin - 1, origin, label, is_short: true });
+        };
+        // Allocation leaves the last four SGPRs free, and `scc` is dead at every branch.
+        let [low, high] = [4, 3].map(|back| Reg::sgpr(kernel.launch.sgprs as u16 - back));
+        let is_backward = self.long[place].1;
+        let settle = with_immediate(s_waitcnt_depctr, depctr::SALU_RESULTS);
+        let sequence = [
+            Inst::with(s_getpc_b64, &[low], &[]),
+            settle,
+            Inst::with(s_add_u32, &[low], &[low, Reg::LITERAL]),
+            Inst::with(s_addc_u32, &[high], &[high, Reg::inline_integer(-i64::from(is_backward)).expect("0 or -1")]),
+            settle,
+            Inst::with(s_setpc_b64, &[], &[low]),
+        ];
+        if let Some(negated) = inst.op.negated() {
+            emit(kernel, &with_immediate(negated, sequence.iter().map(Inst::words).sum::<u32>() as i32));
+        }
+        let origin = kernel.words.len() + 1;
+        sequence.iter().for_each(|inst| emit(kernel, inst));
+        self.patches.push(Patch { step, word: origin + 2, origin, label, is_short: false });
+    }
+
+    /// Returns whether every branch reached.
+    fn patch(&mut self, words: &mut [u32]) -> bool {
+        let known = self.long.len();
+        for patch in &self.patches {
+            let distance = patch.label.map_or(words.len(), |label| self.labels[label]) as i64 - patch.origin as i64;
+            match i16::try_from(distance) {
+                _ if !patch.is_short => words[patch.word] = (4 * distance) as u32,
+                Ok(short) => words[patch.word] |= u32::from(short as u16),
+                Err(_) => self.long.push((patch.step, distance < 0)),
+            }
+        }
+        self.long.sort_unstable();
+        self.long.len() == known
+    }
+}

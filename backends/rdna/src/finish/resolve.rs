@@ -1,0 +1,216 @@
+//! Puts physical registers in place of virtual ones, and real instructions in place of copies and jumps.
+
+use bevy_ecs::prelude::*;
+use tepui_core::shader::MemorySizes;
+use tepui_core::{Error, Progress, invalid};
+
+use super::copies::{Copies, From, register};
+use super::shrink::shrink;
+use super::{Placed, Step, Steps};
+use crate::Output;
+use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, Location};
+use crate::isa::Opcode::{self, *};
+use crate::isa::{Flags, Format, Inst, Reg};
+use crate::machine::{Bank, Code, Flow, Immediate, Immediates, Jump, Kind, Label, Operand, Row, Source};
+
+/// A wave has under 8 MiB of scratch memory.
+const MAX_SCRATCH_BYTES: u32 = (8 << 20) - 256;
+/// Running this few instructions with no lane on costs less than the branch round them.
+const SHORT_ARM: usize = 6;
+
+type Kernel<'a> = (&'a Code, &'a Immediates, &'a Flow, &'a mut Assignment, &'a mut Steps);
+
+/// Lowers copies, phis and jumps, and chooses encodings.
+pub fn rdna_resolve(
+    sizes: Single<&MemorySizes>,
+    kernel: Single<Kernel>,
+    mut output: ResMut<Output>,
+    mut copies: Local<Copies>,
+) -> Progress {
+    let (code, immediates, flow, assignment, steps) = kernel.into_inner();
+    let Assignment { locations, victims, banks, used, temporary_vgprs, spill_vgprs } = assignment.into_inner();
+    if !victims.is_empty() || locations.is_empty() {
+        return Err(invalid!("the schedule must repeat register allocation until nothing is spilled"));
+    }
+    let launch = &mut output.kernel.launch;
+    let inputs = launch.user_sgprs.len() + launch.workgroup_ids.iter().filter(|&&is_on| is_on).count();
+    let sgprs = used[Bank::Scalar as usize].max(inputs as u32 + u32::from(launch.wave_info));
+    let vgprs = used[Bank::Vector as usize].max(1);
+    let (temporary_sgpr, temporary_vgpr) = (sgprs.next_multiple_of(2), FIRST_VGPR + vgprs);
+    let spill_offset = sizes.scratch.saturating_add(3) & !3;
+    (launch.sgprs, launch.vgprs) = (temporary_sgpr + 4, vgprs + *temporary_vgprs + *spill_vgprs);
+    launch.scratch_bytes = spill_offset.saturating_add(4 * used[Bank::SpilledVector as usize]);
+    if launch.scratch_bytes > MAX_SCRATCH_BYTES / launch.wave_size {
+        return Err(Error::Limit(format!("{} bytes of scratch memory for each invocation", launch.scratch_bytes)));
+    }
+    locations[Operand::NONE.index()] = Reg::NONE.0.into();
+    locations[Operand::SAVED_EXEC] = temporary_sgpr;
+    locations[Operand::WHOLE_WAVE].iter_mut().zip(temporary_vgpr..).for_each(|(place, location)| *place = location);
+
+    let (Steps { steps, labels }, copies) = (steps.into_inner(), &mut *copies);
+    steps.clear();
+    *labels = flow.targets.len();
+    copies.reserve(64 * banks.total_words());
+    let (wave_size, spill_vgpr) = (launch.wave_size, temporary_vgpr + *temporary_vgprs);
+    let out = Emitter { steps, labels, banks, wave_size, temporary_sgpr, temporary_vgpr, spill_vgpr, spill_offset };
+    let mut resolver = Resolver { flow, locations, copies, out };
+    for inst in &code.order {
+        resolver.resolve(&code.rows[inst.index()], &immediates.0[inst.index()]);
+    }
+    Ok(true)
+}
+
+pub(super) struct Emitter<'a> {
+    steps: &'a mut Vec<Step>,
+    labels: &'a mut usize,
+    pub(super) banks: &'a Banks,
+    pub(super) wave_size: u32,
+    /// Four SGPRs that hold nothing from one instruction of the allocated code to the next: a pair, then two more.
+    pub(super) temporary_sgpr: Location,
+    pub(super) temporary_vgpr: Location,
+    pub(super) spill_vgpr: Location,
+    /// Where spill slots start in scratch memory.
+    pub(super) spill_offset: u32,
+}
+
+struct Resolver<'a> {
+    flow: &'a Flow,
+    locations: &'a [Location],
+    copies: &'a mut Copies,
+    out: Emitter<'a>,
+}
+
+impl Resolver<'_> {
+    #[inline]
+    fn reg(&self, operand: Operand) -> Reg {
+        register(self.locations[operand.index()])
+    }
+
+    #[inline]
+    fn resolve(&mut self, row: &Row, immediate: &Immediate) {
+        match row.kind {
+            Kind::Pure | Kind::Kept => {
+                let &Immediate { literal, imm, modifiers, memory, dpp } = immediate;
+                let (dst, src) = (row.dst.map(|dst| self.reg(dst)), row.src.map(|src| self.reg(src)));
+                let inst =
+                    Inst { op: row.op, form: Default::default(), dst, src, literal, imm, modifiers, memory, dpp };
+                let dwords = |operand: Operand| operand.dwords() as u8;
+                self.out.push(Placed { inst, dst_dwords: row.dst.map(dwords), src_dwords: row.src.map(dwords) });
+            }
+            Kind::Copy | Kind::KeptCopy => {
+                self.gather(row.dst[0].indices(), self.flow.copy_sources(row, immediate));
+                self.copies.emit(&mut self.out);
+            }
+            Kind::Label => self.out.label(Label(immediate.imm as u32)),
+            Kind::Jump => self.jump(&self.flow.jumps[immediate.imm as usize], row.src[0]),
+            Kind::ConstantsAddress => {
+                let [low, high] = [0, 1].map(|half| self.reg(row.dst[0].dword(half)));
+                self.out.plain(Inst::with(s_getpc_b64, &[low], &[]));
+                // The encoder fills in the distance.
+                self.out.plain(Inst::with(s_add_u32, &[low], &[low, Reg::LITERAL]));
+                self.out.plain(Inst::with(s_addc_u32, &[high], &[high, Reg::ZERO]));
+            }
+        }
+    }
+
+    fn gather(&mut self, destinations: std::ops::Range<usize>, sources: &[Source]) {
+        self.copies.moves.clear();
+        for (destination, source) in destinations.zip(sources).filter(|(_, source)| source.operand != Operand::NONE) {
+            let to = self.locations[destination];
+            let from =
+                source.as_constant().map_or(From::Location(self.locations[source.operand.index()]), From::Constant);
+            if from != From::Location(to) {
+                self.copies.moves.push((to, from));
+            }
+        }
+    }
+
+    fn jump(&mut self, jump: &Jump, lanes: Operand) {
+        let (phis, sources) = self.flow.phi_sources(jump);
+        self.gather(phis, sources);
+        let (mask, out) = (self.reg(lanes), &mut self.out);
+        if self.copies.moves.is_empty() {
+            return jump.branch.into_iter().for_each(|branch| out.branch(branch, jump.target));
+        }
+        match jump.branch {
+            None if lanes != Operand::NONE => {
+                let saved = register(out.temporary_sgpr);
+                let [narrow, restore] = match out.wave_size {
+                    32 => [s_and_saveexec_b32, s_mov_b32],
+                    _ => [s_and_saveexec_b64, s_mov_b64],
+                };
+                out.plain(Inst::with(narrow, &[saved], &[mask]));
+                self.copies.emit(out);
+                out.plain(Inst::with(restore, &[Reg::EXEC], &[saved]));
+            }
+            None => self.copies.emit(out),
+            Some(branch) => {
+                let stay = branch.negated().map(|negated| {
+                    let stay = Label::from(*out.labels);
+                    *out.labels += 1;
+                    out.branch(negated, stay);
+                    stay
+                });
+                self.copies.emit(out);
+                out.branch(s_branch, jump.target);
+                stay.into_iter().for_each(|stay| out.label(stay));
+            }
+        }
+    }
+}
+
+impl Emitter<'_> {
+    #[inline]
+    fn push(&mut self, mut placed: Placed) {
+        shrink(&mut placed);
+        self.steps.push(Step::Inst(placed));
+    }
+
+    pub(super) fn plain(&mut self, inst: Inst) {
+        let info = inst.op.info();
+        let dwords = |reg: Reg, dwords: u32| if reg.is_scalar() || reg.is_vgpr() { dwords as u8 } else { 0 };
+        let dst_dwords = [0, 1].map(|index| dwords(inst.dst[index], info.dst[index].dwords(self.wave_size)));
+        let src_dwords = [0, 1, 2, 3].map(|index| dwords(inst.src[index], info.src[index].dwords(self.wave_size)));
+        self.push(Placed { inst, dst_dwords, src_dwords });
+    }
+
+    fn branch(&mut self, opcode: Opcode, target: Label) {
+        self.plain(Inst { imm: target.0 as i32, ..Inst::new(opcode) });
+    }
+
+    /// Places a label, and drops branches to it that skip nothing, or too little to pay.
+    fn label(&mut self, label: Label) {
+        while let Some(position) = self.needless_branch(label) {
+            self.steps.remove(position);
+            // With the second arm of an if gone, switching to its lanes is as needless.
+            if let [.., Step::Label(_), Step::Inst(Placed { inst, .. })] = self.steps[..]
+                && position == self.steps.len()
+                && matches!(inst.op, s_and_not1_b32 | s_and_not1_b64)
+                && (inst.dst[0], inst.src[1]) == (Reg::EXEC, Reg::EXEC)
+            {
+                self.steps.pop();
+            }
+        }
+        self.steps.push(Step::Label(label));
+    }
+
+    fn needless_branch(&self, label: Label) -> Option<usize> {
+        let mut skipped = 0;
+        for (position, step) in self.steps.iter().enumerate().rev().take(2 * SHORT_ARM) {
+            let Step::Inst(Placed { inst, .. }) = step else { continue };
+            let info = inst.op.info();
+            if info.has(Flags::BRANCH) {
+                let is_needless = inst.imm == label.0 as i32 && (skipped == 0 || inst.op == s_cbranch_execz);
+                return is_needless.then_some(position);
+            }
+            let needs_a_lane =
+                info.format.is_valu() || matches!(info.format, Format::Ds | Format::Mubuf | Format::Global);
+            let ignores_exec = info.has(Flags::SCALAR_RESULT) || inst.op == v_writelane_b32 || info.sources == 0;
+            skipped += 1;
+            if !needs_a_lane || ignores_exec || skipped > SHORT_ARM || inst.dst.iter().any(|dst| dst.is_scalar()) {
+                return None;
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,73 @@
+//! Chooses the shortest encoding that an instruction's operands allow.
+
+use super::Placed;
+use crate::isa::{Flags, Form, Format, Inst, Modifiers, Opcode, OperandType, Reg};
+
+#[inline]
+pub(super) fn shrink(placed: &mut Placed) {
+    let inst = &mut placed.inst;
+    let info = inst.op.info();
+    match info.format {
+        Format::Vop1 | Format::Vop2 | Format::Vopc if !info.has(Flags::NO_VOP3) => {
+            let swaps = info.sources >= 2 && !inst.src[1].is_vgpr() && inst.src[0].is_vgpr();
+            if !has_short_operands(inst) {
+                inst.form = Form::Vop3;
+            } else if swaps && let Some(swapped) = inst.op.swapped().filter(|op| op.info().format == info.format) {
+                inst.op = swapped;
+                swap_sources(placed);
+            } else if info.sources >= 2 && !inst.src[1].is_vgpr() {
+                inst.form = Form::Vop3;
+            }
+        }
+        Format::Vop3 if matches!(inst.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) && has_short_operands(inst) => {
+            shrink_fma(placed);
+        }
+        Format::Sop1 if inst.op == Opcode::s_mov_b32 && inst.src[0] == Reg::LITERAL => {
+            if let Ok(short) = i16::try_from(inst.literal as i32) {
+                *inst = Inst { imm: short.into(), ..Inst::with(Opcode::s_movk_i32, &inst.dst[..1], &[]) };
+            }
+        }
+        _ => {}
+    }
+}
+
+fn swap_sources(placed: &mut Placed) {
+    placed.inst.src.swap(0, 1);
+    placed.src_dwords.swap(0, 1);
+}
+
+/// Whether there are no modifiers, masks are in `vcc`, and 16-bit operands are in the lower half of the file.
+#[inline]
+fn has_short_operands(inst: &Inst) -> bool {
+    let info = inst.op.info();
+    let fits = |(reg, ty): (Reg, OperandType)| match ty {
+        OperandType::Mask => reg == Reg::VCC,
+        OperandType::B16 | OperandType::I16 | OperandType::F16 => reg < Reg::vgpr(128),
+        _ => true,
+    };
+    inst.modifiers == Modifiers::default()
+        && inst.dst.into_iter().zip(info.dst).all(fits)
+        && inst.src.into_iter().zip(info.src).all(fits)
+}
+
+fn shrink_fma(placed: &mut Placed) {
+    use Opcode::*;
+    if !placed.inst.src[1].is_vgpr() {
+        swap_sources(placed);
+    }
+    let inst = &mut placed.inst;
+    let [accumulate, add_literal, multiply_literal] = match inst.op {
+        v_fma_f32 => [v_fmac_f32, v_fmaak_f32, v_fmamk_f32],
+        _ => [v_fmac_f16, v_fmaak_f16, v_fmamk_f16],
+    };
+    match inst.src {
+        [_, second, ..] if !second.is_vgpr() => {}
+        [_, _, addend, _] if addend == inst.dst[0] => inst.op = accumulate,
+        [first, _, Reg::LITERAL, _] if first != Reg::LITERAL => inst.op = add_literal,
+        [Reg::LITERAL, _, addend, _] if addend.is_vgpr() => {
+            inst.op = multiply_literal;
+            swap_sources(placed);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,186 @@
+//! Waits for each load as late as possible: before its register is read or written again.
+
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+use tepui_core::Progress;
+
+use super::{Placed, Step, Steps, Waits};
+use crate::isa::{Flags, Format, Opcode, OperandType, RegRange, Wait};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Queue {
+    Memory,
+    Shared,
+    /// Scalar loads finish in any order.
+    Scalar,
+    /// One that a later store might overtake.
+    ScalarBuffer,
+}
+
+/// A load that may not have finished.
+#[derive(Clone, Copy)]
+struct Load {
+    registers: RegRange,
+    queue: Queue,
+    /// How many operations had entered its queue when it had.
+    ticket: u32,
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    pending: Vec<Load>,
+    /// A bit for each register of a pending load.
+    busy: [u64; 8],
+    issued: [u32; 4],
+    /// What was pending at forward branches, with the number of later operations in place of each ticket.
+    saved: Vec<Load>,
+    /// For each label, the latest of the branches to it, which are a list.
+    latest: Vec<Option<usize>>,
+    branches: Vec<(Range<usize>, Option<usize>)>,
+    is_placed: Vec<bool>,
+}
+
+/// Decides the `s_waitcnt` instructions that results need.
+pub fn rdna_insert_waits(kernel: Single<(&Steps, &mut Waits)>, mut tracker: Local<Tracker>) -> Progress {
+    let (steps, waits) = kernel.into_inner();
+    let (waits, tracker) = (&mut waits.into_inner().0, &mut *tracker);
+    waits.clear();
+    tracker.saved.clear();
+    tracker.latest.clear();
+    tracker.branches.clear();
+    tracker.is_placed.clear();
+    tracker.latest.resize(steps.labels, None);
+    tracker.is_placed.resize(steps.labels, false);
+    tracker.retire(Wait { vm: 0, lgkm: 0, exp: 0 });
+    for (position, step) in (0..).zip(&steps.steps) {
+        match step {
+            Step::Label(label) => tracker.join(label.index()),
+            Step::Inst(placed) => {
+                let wait = tracker.needed(placed);
+                if wait != Wait::NONE {
+                    tracker.retire(wait);
+                    waits.push((position, wait));
+                }
+                tracker.issue(placed);
+            }
+        }
+    }
+    Ok(true)
+}
+
+#[inline]
+fn word_and_bits(registers: RegRange) -> (usize, u64) {
+    (usize::from(registers.first.0 / 64) % 8, ((1 << registers.dwords) - 1) << (registers.first.0 % 64))
+}
+
+impl Tracker {
+    fn later(&self, load: &Load) -> u32 {
+        self.issued[load.queue as usize].wrapping_sub(load.ticket)
+    }
+
+    fn wait_for(&self, load: &Load) -> Wait {
+        let later = self.later(load).min(u32::from(Wait::NONE.vm) - 1) as u8;
+        match load.queue {
+            Queue::Memory => Wait { vm: later, ..Wait::NONE },
+            Queue::Shared => Wait { lgkm: later, ..Wait::NONE },
+            Queue::Scalar | Queue::ScalarBuffer => Wait { lgkm: 0, ..Wait::NONE },
+        }
+    }
+
+    #[inline]
+    fn needed(&self, placed: &Placed) -> Wait {
+        if self.pending.is_empty() {
+            return Wait::NONE;
+        }
+        let info = placed.inst.op.info();
+        let is_busy = |registers: RegRange| {
+            let (word, bits) = word_and_bits(registers);
+            self.busy[word] & bits != 0
+        };
+        let stores = info.format.is_vmem() && info.has(Flags::STORE | Flags::ATOMIC);
+        // Nothing stays pending round a loop, so its top needs to know only what came before it.
+        let repeats = info.has(Flags::BRANCH) && self.is_placed[placed.inst.imm as usize];
+        if !(stores || repeats || placed.reads().any(is_busy) || placed.writes().any(is_busy)) {
+            return Wait::NONE;
+        }
+        let touched = placed.reads().chain(placed.writes());
+        let conflicts = |load: &&Load| {
+            repeats
+                || (stores && load.queue == Queue::ScalarBuffer)
+                || touched.clone().any(|registers| registers.overlaps(load.registers))
+        };
+        self.pending.iter().filter(conflicts).fold(Wait::NONE, |wait, load| wait.stricter(self.wait_for(load)))
+    }
+
+    fn retire(&mut self, wait: Wait) {
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.retain(|load| wait.stricter(self.wait_for(load)) != wait);
+        self.busy = [0; 8];
+        for (word, bits) in pending.iter().map(|load| word_and_bits(load.registers)) {
+            self.busy[word] |= bits;
+        }
+        self.pending = pending;
+    }
+
+    fn add(&mut self, load: Load) {
+        let (word, bits) = word_and_bits(load.registers);
+        self.busy[word] |= bits;
+        self.pending.push(load);
+    }
+
+    #[inline]
+    fn issue(&mut self, placed: &Placed) {
+        let info = placed.inst.op.info();
+        let loaded = placed.writes().next();
+        let queue = match info.format {
+            Format::Sopp => return self.control(placed),
+            Format::Smem if info.src[0] == OperandType::B128 => Queue::ScalarBuffer,
+            Format::Smem => Queue::Scalar,
+            Format::Ds => Queue::Shared,
+            format if format.is_vmem() && loaded.is_some() => Queue::Memory,
+            _ => return,
+        };
+        let ticket = self.issued[queue as usize].wrapping_add(1);
+        self.issued[queue as usize] = ticket;
+        if let Some(registers) = loaded {
+            self.add(Load { registers, queue, ticket });
+        }
+    }
+
+    fn control(&mut self, placed: &Placed) {
+        let inst = &placed.inst;
+        if inst.op == Opcode::s_waitcnt {
+            self.retire(Wait::unpack(inst.imm));
+        } else if inst.op.info().has(Flags::BRANCH) && !self.pending.is_empty() {
+            let (start, label) = (self.saved.len(), inst.imm as usize);
+            for position in 0..self.pending.len() {
+                let load = self.pending[position];
+                self.saved.push(Load { ticket: self.later(&load), ..load });
+            }
+            self.branches.push((start..self.saved.len(), self.latest[label].replace(self.branches.len())));
+            if inst.op == Opcode::s_branch {
+                self.retire(Wait { vm: 0, lgkm: 0, exp: 0 });
+            }
+        }
+    }
+
+    fn join(&mut self, label: usize) {
+        self.is_placed[label] = true;
+        let mut next = self.latest[label];
+        while let Some(branch) = next {
+            let saved;
+            (saved, next) = self.branches[branch].clone();
+            for place in saved {
+                let load = self.saved[place];
+                let ticket = self.issued[load.queue as usize].wrapping_sub(load.ticket);
+                let same = self.pending.iter().position(|it| (it.registers, it.queue) == (load.registers, load.queue));
+                match same {
+                    Some(same) if self.later(&self.pending[same]) > load.ticket => self.pending[same].ticket = ticket,
+                    Some(_) => {}
+                    None => self.add(Load { ticket, ..load }),
+                }
+            }
+        }
+    }
+}

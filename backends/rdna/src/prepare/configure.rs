@@ -1,0 +1,96 @@
+//! Chooses the wave size, the float mode and the layout of the kernel arguments.
+
+use bevy_ecs::prelude::*;
+use tepui_core::shader::{FloatControls, Info, Modes, Stage, Type, Types, Variables};
+use tepui_core::{Error, Progress, Result, TypeId, invalid, unsupported};
+
+use crate::Output;
+use crate::kernel::{Argument, ArgumentKind, Binding, Launch};
+
+pub const DESCRIPTOR_BYTES: u32 = 16;
+const MAX_INVOCATIONS: u32 = 1024;
+/// Scalar loads reach this far with their immediate offset.
+const MAX_DESCRIPTORS: u32 = 1 << 15;
+
+/// Starts the kernel's [`Launch`]. It runs before anything is removed, so that the layout of the arguments depends
+/// only on what the entry point declares. Other stages than compute are left alone.
+pub fn rdna_configure(
+    mut shader: Single<(&mut Info, &FloatControls, &Types, &Variables)>,
+    mut output: ResMut<Output>,
+) -> Progress {
+    let (info, controls, types, variables) = &mut *shader;
+    let launch = &mut output.kernel.launch;
+    launch.wave_size = 0;
+    if info.stage != Stage::Compute {
+        return Ok(false);
+    }
+    launch.workgroup_size =
+        info.known_workgroup_size().ok_or_else(|| invalid!("the workgroup size is not specialised"))?;
+    let invocations = launch.invocations();
+    if !(1..=MAX_INVOCATIONS).contains(&invocations) {
+        return Err(Error::Limit(format!("a workgroup has 1 to {MAX_INVOCATIONS} invocations, not {invocations}")));
+    }
+    let is_chosen_here = info.subgroup_size == 0;
+    launch.wave_size = match info.subgroup_size {
+        0 if invocations <= 32 => 32,
+        0 => 64,
+        size @ (32 | 64) => size,
+        size => return Err(unsupported!("subgroup size {size}; RDNA has 32 and 64")),
+    };
+    info.subgroup_size = launch.wave_size;
+    launch.float_mode = float_mode(**controls)?;
+    lay_out_descriptors(launch, types, variables)?;
+    Ok(is_chosen_here)
+}
+
+/// Singles flush denormals unless told otherwise, as the transcendental unit does anyway. Other sizes keep them.
+fn float_mode(controls: FloatControls) -> Result<u8> {
+    const HALVES_AND_DOUBLES: u8 = 16 | 64;
+    let FloatControls { keep_denormals, flush_denormals, round_towards_zero } = controls;
+    if keep_denormals & HALVES_AND_DOUBLES != 0 && flush_denormals & HALVES_AND_DOUBLES != 0 {
+        return Err(unsupported!("different denormal modes for 16- and 64-bit floats"));
+    }
+    let field = |is_set: bool, position: u8| if is_set { 3 << position } else { 0 };
+    Ok(field(round_towards_zero & 32 != 0, 0)
+        | field(round_towards_zero & HALVES_AND_DOUBLES != 0, 2)
+        | field(keep_denormals & 32 != 0, 4)
+        | field(flush_denormals & HALVES_AND_DOUBLES == 0, 6))
+}
+
+/// The sets follow each other in the arguments, each with its descriptors in binding order.
+fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables) -> Result<()> {
+    let Launch { bindings, arguments, .. } = launch;
+    bindings.clear();
+    arguments.clear();
+    for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BUFFER)) {
+        let at = variable.binding.ok_or_else(|| invalid!("a buffer has no binding"))?;
+        let count = descriptor_count(types, variable.ty)?;
+        bindings.push(Binding { set: at.set, binding: at.binding, offset: 0, stride: DESCRIPTOR_BYTES, count });
+    }
+    // Of the variables that share a binding, the longest array counts.
+    bindings.sort_unstable_by_key(|it| (it.set, it.binding, std::cmp::Reverse(it.count)));
+    bindings.dedup_by_key(|it| (it.set, it.binding));
+    if bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > MAX_DESCRIPTORS.into() {
+        return Err(Error::Limit(format!("more than {MAX_DESCRIPTORS} descriptors")));
+    }
+    let mut offset = 0;
+    for set in bindings.chunk_by_mut(|a, b| a.set == b.set) {
+        let mut size = 0;
+        for binding in set.iter_mut() {
+            binding.offset = size;
+            size += binding.count * DESCRIPTOR_BYTES;
+        }
+        arguments.push(Argument { kind: ArgumentKind::DescriptorSet(set[0].set), offset, size });
+        offset += size;
+    }
+    Ok(())
+}
+
+fn descriptor_count(types: &Types, mut ty: TypeId) -> Result<u32> {
+    let mut count = 1u32;
+    while let Type::Array { element, .. } = types[ty] {
+        let length = types.length(ty).ok_or_else(|| unsupported!("an array of descriptors without a length"))?;
+        (count, ty) = (count.saturating_mul(length), element);
+    }
+    Ok(count)
+}

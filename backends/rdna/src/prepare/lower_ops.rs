@@ -1,0 +1,89 @@
+//! Rewrites that are easier in the IR than in machine code.
+
+use arrayvec::ArrayVec;
+use bevy_ecs::prelude::*;
+use tepui_core::shader::FloatControls;
+use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Progress, Rewriter, Shape, View};
+
+/// Makes each buffer access use one descriptor for the whole wave, and keeps denormal singles away from the
+/// transcendental unit where the shader demands that they count.
+pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) -> Progress {
+    let keeps_denormals = controls.keep_denormals & 32 != 0;
+    // Looking is much cheaper than editing.
+    let body = rewriter.body(FunctionId::ENTRY);
+    let code = body.tables();
+    if !keeps_denormals && !code.insts().iter().any(|&inst| has_varying_resource(&code, inst)) {
+        return Ok(false);
+    }
+    rewriter.edit(Class::RESOURCE | Class::FLOAT, |b, inst| {
+        Ok(match b.op(inst) {
+            _ if has_varying_resource(b, inst) => one_resource_at_a_time(b, inst),
+            Op::FRcp | Op::FRsq | Op::FSqrt | Op::FLog2 | Op::FExp2
+                if keeps_denormals && b.shape(inst) == Shape::B32 =>
+            {
+                Edit::Replace(around_denormals(b, b.op(inst), b.operand(inst, 0)))
+            }
+            _ => Edit::Keep,
+        })
+    })
+}
+
+/// A resource that came through a pointer may differ between lanes without saying so.
+#[inline]
+fn has_varying_resource(code: &impl View, inst: Inst) -> bool {
+    let op = code.op(inst);
+    op.is(Class::RESOURCE) && op != Op::Resource && {
+        let resource = code.operand(inst, 0);
+        match code.op(resource) {
+            Op::Resource => code.flags(resource).contains(Flags::NON_UNIFORM),
+            op => op != Op::ReadFirstLane,
+        }
+    }
+}
+
+fn one_resource_at_a_time(b: &mut Builder, inst: Inst) -> Edit {
+    let mut operands: ArrayVec<Def, 4> = b.operands(inst).iter().copied().collect();
+    let (resource, shape) = (operands[0], b.shape(inst));
+    let label = b.begin_loop(&[], Flags::DONT_UNROLL);
+    operands[0] = b.intrinsic(Op::ReadFirstLane, Shape::B32, &[resource]);
+    let is_served = b.ieq(resource, operands[0]);
+    b.if_then(is_served, |b| {
+        let result = b.emit_like(inst, shape, &operands);
+        b.break_to(label, &[result][..usize::from(!shape.is_void())]);
+    });
+    b.end_loop(&[]);
+    b.results().first().map_or(Edit::Remove, |&result| Edit::Replace(result))
+}
+
+/// Scales the operand so that neither it nor the result is denormal, and scales the result back.
+fn around_denormals(b: &mut Builder, op: Op, x: Def) -> Def {
+    const SHIFT: i32 = 32;
+    let power = |b: &mut Builder, condition: Def, exponent: i32| b.select(condition, exponent, 0);
+    b.float_flags = Flags::EXACT | Flags::PRESERVE;
+    if op == Op::FExp2 {
+        let is_tiny = b.flt(x, -126.0);
+        let raised = b.fadd(x, f64::from(SHIFT));
+        let operand = b.select(is_tiny, raised, x);
+        let (result, back) = (b.fexp2(operand), power(b, is_tiny, -SHIFT));
+        return b.ldexp(result, back);
+    }
+    let magnitude = b.fabs(x);
+    let is_tiny = b.flt(magnitude, f64::from(f32::MIN_POSITIVE));
+    let mut shift = power(b, is_tiny, SHIFT);
+    if op == Op::FRcp {
+        let is_huge = b.flt(2f64.powi(126), magnitude);
+        shift = b.select(is_huge, -SHIFT, shift);
+    }
+    let scaled = b.ldexp(x, shift);
+    let result = b.alu(op, &[scaled]);
+    let back = match op {
+        Op::FRcp => shift,
+        Op::FRsq => power(b, is_tiny, SHIFT / 2),
+        Op::FSqrt => power(b, is_tiny, -SHIFT / 2),
+        _ => {
+            let lowered = b.fadd(result, -f64::from(SHIFT));
+            return b.select(is_tiny, lowered, result);
+        }
+    };
+    b.ldexp(result, back)
+}

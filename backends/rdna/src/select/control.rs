@@ -1,0 +1,299 @@
+//! Control flow. Where lanes agree the wave branches; where they do not, `exec` is narrowed and restored.
+//!
+//! No code runs with `exec` empty: when the last lane leaves, the wave jumps to the innermost place where lanes wait.
+
+use tepui_core::{Def, Flags, Inst, Op, View};
+
+use super::Selector;
+use super::emit::{MASK_AND, MASK_AND_NOT, MASK_MOV, MASK_OR, ZERO};
+use crate::isa::Opcode::{self, *};
+use crate::machine::{Bank, Immediate, Jump, Kind, Label, Operand, Row, Source, Target};
+use crate::prepare::divergence::{Holding, Lanes};
+use crate::prepare::survey::Construct;
+
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    construct: Construct,
+    lanes: Lanes,
+    /// The second arm of an if, or the top of a loop.
+    inner: Label,
+    end: Label,
+    /// Where the wave goes when no lane is left, if lanes wait for this construct.
+    resume: Label,
+    /// The lanes that will be active after it. There is none if nothing follows.
+    saved: Operand,
+    /// The condition of an if: its mask, and whether the first arm takes the lanes that are set.
+    condition: (Source, bool),
+}
+
+pub(super) struct State<'a> {
+    frames: &'a mut Vec<Frame>,
+    masks: &'a mut Vec<Source>,
+    next_construct: usize,
+    loops: u32,
+    /// From this position on there are only closing markers.
+    tail: usize,
+}
+
+impl<'a> State<'a> {
+    pub(super) fn new(frames: &'a mut Vec<Frame>, masks: &'a mut Vec<Source>, ir: &impl View) -> State<'a> {
+        let last = ir.insts().iter().rposition(|&inst| !matches!(ir.op(inst), Op::Else | Op::EndIf | Op::EndBlock));
+        State { frames, masks, next_construct: 0, loops: 0, tail: last.map_or(0, |last| last + 1) }
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn control(&mut self, inst: Inst, op: Op) {
+        match op {
+            Op::Block | Op::If | Op::Loop => self.open(inst, op),
+            Op::Else => self.second_arm(inst),
+            Op::EndBlock | Op::EndIf | Op::EndLoop => self.close(inst, op),
+            Op::Break => self.leave(inst),
+            _ => {}
+        }
+    }
+
+    /// Whether every lane of the wave is active.
+    pub(super) fn is_wave_full(&self) -> bool {
+        self.launch.invocations().is_multiple_of(self.launch.wave_size)
+            && self.control.frames.iter().all(|frame| !frame.lanes.diverge)
+    }
+
+    pub(super) fn new_label(&mut self, is_header: bool) -> Label {
+        self.flow.targets.push(Target { phis: 0..0, depth: self.control.loops, is_header });
+        (self.flow.targets.len() - 1).into()
+    }
+
+    pub(super) fn place_label(&mut self, label: Label) {
+        self.push(Row::pseudo(Kind::Label, Operand::NONE), Immediate { imm: label.0 as i32, ..Immediate::default() });
+        self.forget();
+    }
+
+    pub(super) fn jump(&mut self, jump: Jump, lanes: Operand) {
+        let mut row = Row::pseudo(Kind::Jump, Operand::NONE);
+        row.src[0] = lanes;
+        self.push(row, Immediate { imm: self.flow.jumps.len() as i32, ..Immediate::default() });
+        self.flow.jumps.push(jump);
+        self.scc = Def::NONE;
+    }
+
+    /// A jump that no lane follows.
+    fn branch(&mut self, opcode: Opcode, target: Label) {
+        self.jump(Jump { target, branch: Some(opcode), sources: None, is_final: opcode == s_branch }, Operand::NONE);
+    }
+
+    fn branch_if(&mut self, condition: Def, wanted: bool, target: Label, sources: u32) {
+        let branch = Some(if self.test(condition) == wanted { s_cbranch_scc1 } else { s_cbranch_scc0 });
+        self.jump(Jump { target, branch, sources: Some(sources), is_final: false }, Operand::NONE);
+    }
+
+    fn resume_label(&self) -> Label {
+        self.control.frames.iter().rfind(|frame| frame.lanes.diverge).expect("a construct where lanes wait").resume
+    }
+
+    /// Gives registers to the phis after a marker. Where lanes arrive at different times, a mask cannot be copied:
+    /// it starts empty, and each edge adds its lanes.
+    fn declare_phis(&mut self, marker: usize, label: Label, diverges: bool) {
+        let ir = self.ir;
+        let (phis, first) = (ir.phis_after(marker), self.registers.rows.len());
+        for &phi in phis.iter().filter(|&&phi| !(diverges && ir.bits(phi) == 1)) {
+            let (bank, dwords) = match ir.bits(phi) {
+                1 => (Bank::Scalar, if self.is_scalar(phi) { 1 } else { self.mask_dwords }),
+                bits => (self.bank(phi), u32::from(bits).div_ceil(32)),
+            };
+            self.values[phi.index()] = self.registers.singles(bank, dwords).dword(0).into();
+        }
+        self.flow[label].phis = first..self.registers.rows.len();
+        for &phi in phis.iter().filter(|&&phi| diverges && ir.bits(phi) == 1) {
+            self.values[phi.index()] = self.mask_alu(MASK_MOV, &[ZERO]);
+        }
+    }
+
+    /// Lists the values for the phis after a marker. `leaving` has the lanes that take the edge, if they diverge.
+    fn phi_sources(&mut self, marker: usize, values: &[Def], leaving: Option<Source>) -> u32 {
+        let ir = self.ir;
+        let edges = || ir.insts()[marker + 1..].iter().copied().zip(values.iter().copied());
+        // Masks first, because making them may add to the list.
+        self.control.masks.clear();
+        for (phi, value) in edges().filter(|&(phi, _)| ir.bits(phi) == 1) {
+            match leaving {
+                Some(lanes) => self.add_lanes(self.values[phi.index()], value, lanes),
+                None if self.is_scalar(phi) => {
+                    let scalar = self.value(value);
+                    self.control.masks.push(scalar);
+                }
+                None => {
+                    let mask = if self.is_scalar(value) { self.mask(value) } else { self.value(value) };
+                    let halves = self.mask_halves(mask);
+                    self.control.masks.extend_from_slice(&halves[..self.mask_dwords as usize]);
+                }
+            }
+        }
+        let (first, mut masks) = (self.flow.sources.len() as u32, self.control.masks.iter());
+        for (phi, value) in edges() {
+            let dwords = match ir.bits(phi) {
+                1 if leaving.is_some() => 0,
+                1 if !self.is_scalar(phi) => self.mask_dwords,
+                bits => u32::from(bits).div_ceil(32),
+            };
+            for position in 0..dwords {
+                let source =
+                    if ir.bits(phi) == 1 { *masks.next().expect("a mask") } else { self.part(value, position) };
+                self.flow.sources.push(if ir.op(value) == Op::Undef { Source::NONE } else { source });
+            }
+        }
+        first
+    }
+
+    fn add_lanes(&mut self, total: Source, value: Def, lanes: Source) {
+        let mask = self.mask(value);
+        let added = match mask.as_constant() {
+            Some(0) => return,
+            Some(_) => lanes,
+            None => self.mask_alu(MASK_AND, &[mask, lanes]),
+        };
+        self.keep(self.for_wave(MASK_OR), &[total.operand], &[total, added]);
+    }
+
+    /// Takes every active lane to the end of a construct.
+    fn edge_to_end(&mut self, frame: &Frame, values: &[Def], branch: Option<Opcode>) {
+        let leaving = frame.lanes.diverge.then(|| self.exec().into());
+        let sources = Some(self.phi_sources(frame.construct.end, values, leaving));
+        self.jump(Jump { target: frame.end, branch, sources, is_final: true }, Operand::NONE);
+    }
+
+    fn open(&mut self, inst: Inst, op: Op) {
+        let index = self.control.next_construct;
+        self.control.next_construct += 1;
+        let (construct, lanes) = (self.survey.constructs[index], self.divergence.lanes[index]);
+        let end = self.new_label(false);
+        self.declare_phis(construct.end, end, lanes.diverge);
+        let mut frame =
+            Frame { construct, lanes, inner: end, end, resume: end, saved: Operand::NONE, condition: (ZERO, true) };
+        if op == Op::If {
+            frame.inner = self.new_label(false);
+            self.first_arm(&mut frame, self.ir.operand(inst, 0));
+        } else if lanes.diverge && construct.end + 1 < self.control.tail {
+            frame.saved = self.mask_alu(MASK_MOV, &[self.exec().into()]).operand;
+        }
+        if op == Op::Loop {
+            self.control.loops += 1;
+            frame.inner = self.new_label(true);
+            self.declare_phis(construct.start, frame.inner, false);
+            self.edge_to_top(&frame, inst, None);
+            self.place_label(frame.inner);
+        }
+        self.control.frames.push(frame);
+    }
+
+    fn edge_to_top(&mut self, frame: &Frame, marker: Inst, branch: Option<Opcode>) {
+        let ir = self.ir;
+        let sources = Some(self.phi_sources(frame.construct.start, ir.operands(marker), None));
+        self.jump(Jump { target: frame.inner, branch, sources, is_final: true }, Operand::NONE);
+    }
+
+    fn first_arm(&mut self, frame: &mut Frame, condition: Def) {
+        if !frame.lanes.diverge {
+            return self.branch_if(condition, false, frame.inner, 0);
+        }
+        let (condition, sense) = self.without_negation(condition);
+        let mask = self.mask(condition);
+        let narrow = match sense {
+            true => [s_and_saveexec_b32, s_and_saveexec_b64],
+            false => [s_and_not0_saveexec_b32, s_and_not0_saveexec_b64],
+        };
+        frame.saved = self.registers.tuple(Bank::Scalar, self.mask_dwords);
+        (frame.resume, frame.condition) = (frame.inner, (mask, sense));
+        self.keep(self.for_wave(narrow), &[frame.saved], &[mask]);
+        let skip = Jump { target: frame.inner, branch: Some(s_cbranch_execz), sources: Some(0), is_final: false };
+        self.jump(skip, Operand::NONE);
+    }
+
+    fn second_arm(&mut self, inst: Inst) {
+        let ir = self.ir;
+        let top = self.control.frames.last_mut().expect("an open if");
+        top.resume = top.end;
+        let frame = *top;
+        if !ir.flags(inst).contains(Flags::UNREACHABLE) {
+            self.edge_to_end(&frame, ir.operands(inst), (!frame.lanes.diverge).then_some(s_branch));
+        }
+        self.place_label(frame.inner);
+        let is_empty = ir.insts()[frame.construct.end - 1] == inst && ir.phis_after(frame.construct.end).is_empty();
+        if frame.lanes.diverge && !is_empty {
+            // Unless lanes escaped, those of the first arm are still active, and the condition need not stay alive.
+            let (first_lanes, sense) = if frame.lanes.escape { frame.condition } else { (self.exec().into(), true) };
+            let opcode = self.for_wave(if sense { MASK_AND_NOT } else { MASK_AND });
+            self.keep(opcode, &[self.exec()], &[frame.saved.into(), first_lanes]);
+            self.branch(s_cbranch_execz, frame.end);
+        }
+    }
+
+    fn close(&mut self, inst: Inst, op: Op) {
+        let ir = self.ir;
+        let frame = self.control.frames.pop().expect("markers are balanced");
+        match op {
+            _ if ir.flags(inst).contains(Flags::UNREACHABLE) => {}
+            Op::EndLoop => self.edge_to_top(&frame, inst, Some(s_branch)),
+            _ => self.edge_to_end(&frame, ir.operands(inst), None),
+        }
+        self.control.loops -= u32::from(op == Op::EndLoop);
+        self.place_label(frame.end);
+        if frame.lanes.diverge && frame.construct.end + 1 < self.control.tail {
+            self.keep(self.for_wave(MASK_MOV), &[self.exec()], &[frame.saved.into()]);
+            if frame.lanes.escape {
+                self.branch(s_cbranch_execz, self.resume_label());
+            }
+        }
+    }
+
+    fn leave(&mut self, inst: Inst) {
+        let ir = self.ir;
+        let target = ir.attr::<Inst>(inst);
+        let depth = self.control.frames.iter().rposition(|frame| frame.construct.opener == target);
+        let depth = depth.expect("a break leaves an open construct");
+        let frame = self.control.frames[depth];
+        let (condition, values) = (ir.operand(inst, 0), &ir.operands(inst)[1..]);
+        let adds_lanes = frame.lanes.diverge && values.iter().any(|&value| ir.bits(value) == 1);
+        let is_always = ir.always_breaks(inst);
+        if self.holding(inst) == Holding::Divergent {
+            return self.leave_with_some_lanes(depth, condition, values, is_always, adds_lanes);
+        }
+        if is_always {
+            return self.edge_to_end(&frame, values, Some(s_branch));
+        }
+        let leaving = frame.lanes.diverge.then(|| if adds_lanes { self.active_lanes(condition) } else { ZERO });
+        let sources = self.phi_sources(frame.construct.end, values, leaving);
+        self.branch_if(condition, true, frame.end, sources);
+    }
+
+    /// The active lanes in which a boolean holds.
+    pub(super) fn active_lanes(&mut self, condition: Def) -> Source {
+        let (condition, sense) = self.without_negation(condition);
+        let sources = [self.exec().into(), self.mask(condition)];
+        self.mask_alu(if sense { MASK_AND } else { MASK_AND_NOT }, &sources)
+    }
+
+    fn leave_with_some_lanes(&mut self, depth: usize, condition: Def, values: &[Def], always: bool, adds_lanes: bool) {
+        let frame = self.control.frames[depth];
+        let restores = |frame: &Frame| frame.saved != Operand::NONE;
+        let needs_exact_lanes = adds_lanes || self.control.frames[depth + 1..].iter().any(restores);
+        let leaving = match needs_exact_lanes {
+            _ if always => self.exec().into(),
+            false if self.ir.op(condition) != Op::Const && self.ir.op(condition) != Op::Undef => self.mask(condition),
+            _ => self.active_lanes(condition),
+        };
+        for crossed in depth + 1..self.control.frames.len() {
+            let saved = self.control.frames[crossed].saved;
+            if saved != Operand::NONE {
+                self.keep(self.for_wave(MASK_AND_NOT), &[saved], &[saved.into(), leaving]);
+            }
+        }
+        let sources = Some(self.phi_sources(frame.construct.end, values, Some(leaving)));
+        let lanes = if always { Operand::NONE } else { leaving.operand };
+        self.jump(Jump { target: frame.end, branch: None, sources, is_final: always }, lanes);
+        if !always {
+            self.keep(self.for_wave(MASK_AND_NOT), &[self.exec()], &[self.exec().into(), leaving]);
+        }
+        self.branch(if always { s_branch } else { s_cbranch_execz }, self.resume_label());
+    }
+}

@@ -37,13 +37,20 @@ impl Dispatch {
         Dispatch::ADDRESS + offset as u64
     }
 
-    /// Appends `bytes` to the memory at a multiple of 256, and binds them.
+    /// Appends `bytes` to the memory, and binds them.
     pub fn add_buffer(&mut self, set: u32, binding: u32, element: u32, bytes: &[u8]) -> Range<usize> {
+        let range = self.append(bytes);
+        self.buffers.push(Buffer { set, binding, element, range: range.clone() });
+        range
+    }
+
+    /// Appends `bytes` to the memory at a multiple of 256. Descriptors count whole words, so it ends with one.
+    pub fn append(&mut self, bytes: &[u8]) -> Range<usize> {
         let start = self.memory.len().next_multiple_of(256);
         self.memory.resize(start, 0);
         self.memory.extend_from_slice(bytes);
-        self.buffers.push(Buffer { set, binding, element, range: start..self.memory.len() });
-        start..self.memory.len()
+        self.memory.resize(self.memory.len().next_multiple_of(4), 0);
+        start..start + bytes.len()
     }
 
     pub fn buffer(&self, set: u32, binding: u32, element: u32) -> Option<&Buffer> {

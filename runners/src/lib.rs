@@ -1,8 +1,11 @@
 //! Executes shaders compiled by Tepui.
 
+pub mod device;
 pub mod dispatch;
 pub mod emulator;
 pub mod interp;
 pub mod load;
 pub mod random;
 pub mod recorded;
+pub mod script;
+pub mod vulkan;

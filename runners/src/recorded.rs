@@ -8,6 +8,7 @@ use half::{bf16, f16};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::device::{Device, Pipeline, Stop};
 use crate::dispatch::{Buffer, Dispatch};
 
 /// A dispatch of the entry point `main`, and what it must leave in memory.
@@ -20,6 +21,8 @@ pub struct Case {
     pub subgroup_size: u32,
     /// The subgroup sizes at which the expectation holds.
     pub valid_at: Vec<u32>,
+    /// If not, it holds at every other size too.
+    pub uses_subgroups: bool,
     pub dispatch: Dispatch,
     outputs: Vec<Output>,
 }
@@ -78,6 +81,7 @@ struct Description {
     workgroups: [u32; 3],
     subgroup_size: u32,
     valid_at: Vec<u32>,
+    uses_subgroups: Option<bool>,
     memory_size: usize,
     bindings: Vec<[usize; 2]>,
     outputs: Vec<OutputDescription>,
@@ -138,11 +142,25 @@ impl Case {
             Ok(Output { expected: slice("an expected output", description.expected, range.len())?, description, range })
         });
         let outputs = outputs.collect::<Result<Vec<_>, String>>()?;
-        if outputs.is_empty() {
-            return Err("the case has no outputs".to_owned());
+        if outputs.is_empty() || description.valid_at.is_empty() {
+            return Err("the case has no outputs, or allows no subgroup size".to_owned());
         }
-        let Description { kernel, spec_constants, subgroup_size, valid_at, .. } = description;
-        Ok(Case { kernel, spec_constants, subgroup_size, valid_at, dispatch, outputs })
+        let Description { kernel, spec_constants, subgroup_size, valid_at, uses_subgroups, .. } = description;
+        let uses_subgroups = uses_subgroups.unwrap_or(true);
+        Ok(Case { kernel, spec_constants, subgroup_size, valid_at, uses_subgroups, dispatch, outputs })
+    }
+
+    /// The pipeline, given the module that [`Case::kernel`] names.
+    pub fn pipeline(&self, spirv: Vec<u8>) -> Pipeline {
+        let subgroup_sizes = if self.uses_subgroups { self.valid_at.clone() } else { Vec::new() };
+        let (entry, spec_constants) = ("main".to_owned(), self.spec_constants.clone());
+        Pipeline { spirv, entry, spec_constants, subgroup_sizes, ..Pipeline::default() }
+    }
+
+    pub fn run(&self, pipeline: &Pipeline, device: &mut dyn Device) -> Result<(), Stop> {
+        let mut dispatch = self.dispatch.clone();
+        device.run(pipeline, &mut dispatch)?;
+        self.judge(&dispatch.memory).map_err(Stop::fail)
     }
 
     /// Judges the memory that a runner left.

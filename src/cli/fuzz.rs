@@ -10,7 +10,6 @@ use tepui_runners::random::{Generated, Recipe};
 use tepui_runners::{emulator, interp, recorded};
 
 use crate::inputs::{one_line, parse_subgroup_size};
-use crate::run::Runner;
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, outputs};
 
@@ -38,6 +37,20 @@ pub struct Arguments {
     threads: Threads,
     #[command(flatten)]
     setup: Setup,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Runner {
+    /// The interpreter, on the IR that the back end is given
+    Interp,
+    /// The emulator, on the encoded RDNA3 code
+    Gfx1100,
+}
+
+impl Runner {
+    fn goal(self) -> tepui::Goal {
+        if self == Runner::Interp { tepui::Goal::Ir } else { tepui::Goal::Code }
+    }
 }
 
 /// One way to compile and run shaders.

@@ -3,6 +3,7 @@
 mod bench;
 mod compile;
 mod fuzz;
+mod device;
 mod inputs;
 mod outputs;
 mod run;
@@ -30,7 +31,7 @@ enum Command {
     Compile(compile::Arguments),
     /// Time the compile of each shader, as tab-separated rows
     Bench(bench::Arguments),
-    /// Run recorded dispatches, and check their results
+    /// Run test scripts and recorded dispatches, and check their results
     Run(run::Arguments),
     /// Compile random shaders, and compare their results with those of the unlowered IR
     Fuzz(fuzz::Arguments),

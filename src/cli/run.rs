@@ -3,28 +3,28 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use tepui::ir::shader::ShaderView;
-use tepui::{Compiler, Error, Goal, Options, SpecValue, Target, rdna};
-use tepui_runners::recorded::Case;
-use tepui_runners::{emulator, interp, load};
+use tepui::Target;
+use tepui_runners::device::{Device, Pipeline, Stop};
+use tepui_runners::script::{Script, Tools};
+use tepui_runners::{recorded, vulkan};
 
-use crate::Outcome;
+use crate::device::{Compiled, Executor};
 use crate::inputs::{files_in, one_line, parse_subgroup_size, read_module};
 use crate::session::{Session, Setup, Threads};
+use crate::{Outcome, Usage};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Recorded dispatches, or folders to search for *.json
+    /// Amber, VkRunner and piglit scripts, recorded dispatches (*.json), or folders to search for them
     #[arg(value_name = "CASE", required = true)]
     cases: Vec<PathBuf>,
     /// What executes them
     #[arg(long, value_enum)]
     on: Runner,
-    /// The folder that holds the modules [default: that of each case]
+    /// The folder that holds the modules of recorded dispatches [default: that of each case]
     #[arg(short = 'C', value_name = "DIR")]
     directory: Option<PathBuf>,
-    /// The lanes in a subgroup [default: each size that the case allows]
+    /// The lanes in a subgroup [default: 32 and 64, where the case allows; on Vulkan, the driver's]
     #[arg(long, value_name = "N", value_parser = parse_subgroup_size)]
     subgroup: Option<u32>,
     /// Make buffer accesses out of range read zero and write nothing
@@ -36,6 +36,12 @@ pub struct Arguments {
     /// Report how many instructions the emulator executed
     #[arg(long)]
     count: bool,
+    /// Give the driver each case's own module, which Tepui has not touched
+    #[arg(long, required_if_eq("on", "vulkan"), conflicts_with_all = ["robust", "through_elf", "count", "check_passes"])]
+    unoptimised: bool,
+    /// Keep the SPIR-V that glslang and spirv-as make of scripts in this folder, for the next run
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
     /// Interpret the IR after each system that changes it, and name the first after which the case fails
@@ -46,41 +52,78 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Runner {
+enum Runner {
     /// The interpreter, on the IR that the back end is given
     Interp,
     /// The emulator, on the encoded RDNA3 code
     Gfx1100,
+    /// The system's Vulkan driver
+    Vulkan,
 }
 
-impl Runner {
-    pub fn goal(self) -> Goal {
-        if self == Runner::Interp { Goal::Ir } else { Goal::Code }
+enum Case {
+    Recorded(Box<recorded::Case>, Pipeline),
+    Script(Script, Tools),
+}
+
+impl Case {
+    fn read(path: &Path, arguments: &Arguments) -> Result<Case, Stop> {
+        if path.extension().is_none_or(|extension| extension != "json") {
+            return Ok(Case::Script(Script::read(path)?, Tools { cache: arguments.cache.clone() }));
+        }
+        let case = recorded::Case::read(path)
+            .map_err(|error| if error.path == path { Stop::Fail(error.reason) } else { Stop::fail(error) })?;
+        let module = arguments.directory.as_deref().or(path.parent()).unwrap_or(Path::new("")).join(&case.kernel);
+        let pipeline = case.pipeline(read_module(&module).map_err(|error| Stop::fail(error).at(module.display()))?);
+        Ok(Case::Recorded(Box::new(case), pipeline))
     }
-}
 
-enum Verdict {
-    /// With anything that was asked for.
-    Pass(String),
-    Skip(String),
+    fn run(&self, device: &mut dyn Device) -> Result<(), Stop> {
+        match self {
+            Case::Recorded(case, pipeline) => case.run(pipeline, device),
+            Case::Script(script, tools) => script.run(device, tools),
+        }
+    }
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
     let session = Session::new(&arguments.setup, Target::Gfx1100)?;
+    if arguments.unoptimised && arguments.on != Runner::Vulkan {
+        return Err(Usage("--unoptimised needs --on vulkan".into()).into());
+    }
+    let driver = arguments.unoptimised.then(vulkan::Driver::open).transpose()?;
+    let offered = match (&driver, arguments.on) {
+        (Some(driver), _) => driver.subgroup_sizes(),
+        (None, Runner::Interp) => &[4, 8, 16, 32, 64],
+        (None, _) => &[32, 64],
+    };
+    let sizes = match arguments.subgroup {
+        None | Some(0) if driver.is_some() => offered.to_vec(),
+        None | Some(0) => vec![32, 64],
+        Some(size) if offered.contains(&size) => vec![size],
+        Some(size) => return Err(Usage(format!("--subgroup {size}: this runner has subgroups of {offered:?}")).into()),
+    };
+    let extensions = [&["json"], &Script::EXTENSIONS[..]].concat();
     let mut paths = Vec::new();
     for path in &arguments.cases {
         match path.is_dir() {
-            true => paths.extend(files_in(path, "json")?.iter().map(|file| path.join(file))),
+            true => paths.extend(files_in(path, &extensions)?.iter().map(|file| path.join(file))),
             false => paths.push(path.clone()),
         }
     }
+    let run = |path: &PathBuf| {
+        let case = Case::read(path, arguments)?;
+        match &driver {
+            Some(driver) => case.run(&mut driver.runner(&sizes)).map(|()| String::new()),
+            None => run_at_each_size(arguments, &session, &case, &sizes),
+        }
+    };
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    let run = |path: &PathBuf| run_case(arguments, &session, path);
     arguments.threads.for_each(&paths, run, |path, verdict| {
         let (word, count, reason) = match verdict {
-            Ok(Verdict::Pass(note)) => ("PASS", &mut passed, note),
-            Ok(Verdict::Skip(reason)) => ("SKIP", &mut skipped, reason),
-            Err(error) => ("FAIL", &mut failed, format!("{error:#}")),
+            Ok(note) => ("PASS", &mut passed, note),
+            Err(Stop::Skip(reason)) => ("SKIP", &mut skipped, reason),
+            Err(Stop::Fail(reason)) => ("FAIL", &mut failed, reason),
         };
         *count += 1;
         let line = format!("{word} {} {reason}", path.display());
@@ -90,70 +133,36 @@ pub fn main(arguments: &Arguments) -> Outcome {
     Ok(failed == 0)
 }
 
-fn run_case(arguments: &Arguments, session: &Session, path: &Path) -> Result<Verdict> {
-    let case = Case::read(path).map_err(|error| match error.path == path {
-        true => anyhow::anyhow!(error.reason),
-        false => error.into(),
-    })?;
-    let sizes = match arguments.subgroup {
-        None | Some(0) => case.valid_at.clone(),
-        Some(size) if case.valid_at.contains(&size) => vec![size],
-        Some(size) => return Ok(Verdict::Skip(format!("its result does not hold for subgroups of {size}"))),
-    };
-    anyhow::ensure!(!sizes.is_empty(), "the case allows no subgroup size");
-    let module = arguments.directory.as_deref().or(path.parent()).unwrap_or(Path::new("")).join(&case.kernel);
-    let spirv = read_module(&module).with_context(|| module.display().to_string())?;
-    let spec_values = case.spec_constants.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into()))).collect();
-    let mut options = Options { spec_values, robust: arguments.robust, ..Options::default() };
-    let mut notes = Vec::new();
-    for size in sizes {
-        options.subgroup_size = size;
-        let executed =
-            session.with_compiler(|compiler| run_once(arguments, session, compiler, &case, &spirv, &options));
-        if let Some(executed) = executed.with_context(|| format!("at subgroup size {size}"))? {
-            notes.extend(arguments.count.then(|| format!("wave{size}={executed}")));
+/// A case is skipped if it is skipped at every size. One that passes comes with the counts, if they were asked for.
+fn run_at_each_size(arguments: &Arguments, session: &Session, case: &Case, sizes: &[u32]) -> Result<String, Stop> {
+    let (mut notes, mut skips) = (Vec::new(), Vec::new());
+    for &size in sizes {
+        match run_compiled(arguments, session, case, size) {
+            Ok(executed) => notes.extend((arguments.count && executed > 0).then(|| format!("wave{size}={executed}"))),
+            Err(skip @ Stop::Skip(_)) => skips.push(skip),
+            Err(failure) => return Err(failure.at(format_args!("at subgroup size {size}"))),
         }
     }
-    Ok(Verdict::Pass(notes.join(" ")))
+    if skips.len() == sizes.len() { Err(skips.remove(0)) } else { Ok(notes.join(" ")) }
 }
 
-/// Returns how many machine instructions were executed, if any were.
-fn run_once(
-    arguments: &Arguments,
-    session: &Session,
-    compiler: &mut Compiler,
-    case: &Case,
-    spirv: &[u8],
-    options: &Options,
-) -> Result<Option<u64>> {
-    let goal = arguments.on.goal();
-    compiler.run(spirv, options, goal, |step| {
-        session.observe(step)?;
-        if arguments.check_passes && step.report.progress && step.report.stage != "backend" {
-            let shader = step.shader();
-            // The interpreter would give constants that are still open their defaults.
-            if !shader.functions.is_empty() && shader.specs.0.is_empty() {
-                let blame = |error| Error::Internal(format!("after {}: {error:#}", step.report.system));
-                interpret(&shader, case).map_err(blame)?;
+/// Returns how many machine instructions were executed.
+fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32) -> Result<u64, Stop> {
+    let outcome = session.with_compiler(|compiler| {
+        let mut run_on = |executor| {
+            let mut device = Compiled::new(session, compiler, executor, size, arguments.robust);
+            (case.run(&mut device), device.record)
+        };
+        let (outcome, record) = run_on(match arguments.on {
+            Runner::Interp => Executor::Interpreter,
+            _ => Executor::Emulator { through_elf: arguments.through_elf },
+        });
+        for (&step, system) in record.changes.iter().filter(|_| arguments.check_passes) {
+            if let (Err(failure @ Stop::Fail(_)), _) = run_on(Executor::InterpreterAfter(step)) {
+                return Ok(Err(failure.at(format_args!("after {system}"))));
             }
         }
-        Ok(())
-    })?;
-    if goal == Goal::Ir {
-        return interpret(&compiler.shader(), case).map(|()| None);
-    }
-    let mut kernel = compiler.kernel()?.clone();
-    if arguments.through_elf {
-        kernel = load::code_object(&rdna::object::code_object(&kernel, "main"))?;
-    }
-    let mut dispatch = case.dispatch.clone();
-    let statistics = emulator::run(&kernel, &mut dispatch)?;
-    case.judge(&dispatch.memory)?;
-    Ok(Some(statistics.instructions))
-}
-
-fn interpret(shader: &ShaderView, case: &Case) -> Result<()> {
-    let mut dispatch = case.dispatch.clone();
-    interp::run(shader, &mut dispatch, interp::Options::default())?;
-    Ok(case.judge(&dispatch.memory)?)
+        Ok(outcome.map(|()| record.instructions))
+    });
+    outcome.map_err(Stop::fail)?
 }

@@ -1,0 +1,318 @@
+//! AmberScript, as far as compute pipelines and buffers go.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::data::{Layout, Number, Type};
+use super::probe::{Comparison, Probe, Tolerance};
+use super::tools::{Language, Source};
+use super::words::{Lines, Words, unknown};
+use super::{Binding, Command, Resources, Script, grow};
+use crate::device::{Pipeline, Stop};
+
+#[derive(Clone, Default)]
+struct Declared {
+    source: Option<Source>,
+    pipeline: Pipeline,
+    resources: Resources,
+}
+
+struct Parser<'a> {
+    lines: Lines<'a>,
+    folder: &'a Path,
+    script: Script,
+    shaders: HashMap<&'a str, Source>,
+    virtual_files: HashMap<&'a str, String>,
+    buffers: HashMap<&'a str, (usize, Type)>,
+    pipelines: HashMap<&'a str, (usize, Declared)>,
+    /// What `DEVICE_FEATURE` and `DEVICE_EXTENSION` ask for.
+    required: Vec<&'a str>,
+}
+
+/// `FILE` names a file in `folder`.
+pub fn parse(text: &str, folder: &Path) -> Result<Script, Stop> {
+    let (shaders, virtual_files, buffers, pipelines, required) = Default::default();
+    let (lines, script) = (Lines::new(text), Script::default());
+    let mut parser = Parser { lines, folder, script, shaders, virtual_files, buffers, pipelines, required };
+    while let Some(words) = parser.lines.command() {
+        parser.top_level(words).map_err(|stop| stop.on_line(parser.lines.number))?;
+    }
+    for (source, pipeline) in &mut parser.script.pipelines {
+        pipeline.robust = parser.required.contains(&"robustBufferAccess");
+        source.version = source.version.or(parser.required.contains(&"VK_KHR_spirv_1_4").then_some(4));
+    }
+    Ok(parser.script)
+}
+
+fn find<'m, T>(declared: &'m HashMap<&str, T>, words: &mut Words) -> Result<&'m T, Stop> {
+    let name = words.word()?;
+    declared.get(name).ok_or_else(|| Stop::Fail(format!("`{name}` is not declared")))
+}
+
+impl<'a> Parser<'a> {
+    fn top_level(&mut self, mut words: Words<'a>) -> Result<(), Stop> {
+        let line = self.lines.number;
+        match words.word()? {
+            "DEVICE_FEATURE" | "DEVICE_EXTENSION" => self.required.extend(words),
+            "DEVICE_PROPERTY" | "INSTANCE_EXTENSION" | "SET" => {}
+            "VIRTUAL_FILE" => {
+                let text = self.text()?;
+                self.virtual_files.insert(words.word()?, text);
+            }
+            "SHADER" => self.shader(words)?,
+            "BUFFER" => self.buffer(words)?,
+            "PIPELINE" => match words.word()? {
+                "compute" => self.pipeline(words.word()?, Declared::default())?,
+                other => return Err(Stop::unsupported(format_args!("{other} pipelines"))),
+            },
+            "DERIVE_PIPELINE" => {
+                let name = words.word()?;
+                self.pipeline(name, find(&self.pipelines, words.expect("FROM")?)?.1.clone())?;
+            }
+            "IMAGE" | "SAMPLER" => return Err(Stop::unsupported("images")),
+            "STRUCT" => return Err(Stop::unsupported("buffers of structs")),
+            "ACCELERATION_STRUCTURE" => return Err(Stop::unsupported("ray tracing")),
+            "REPEAT" => {
+                let (count, mut commands) = (words.number()?, Vec::new());
+                while let Some(mut words) = self.lines.command_in_block()? {
+                    commands.push((self.lines.number, self.command(words.word()?, words)?));
+                }
+                self.script.commands.push((line, Command::Repeat(count, commands)));
+            }
+            other => {
+                let command = self.command(other, words)?;
+                self.script.commands.push((line, command));
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&mut self) -> Result<String, Stop> {
+        let text =
+            self.lines.text_until(|line| line.split(['#', ' ', '\t']).find(|word| !word.is_empty()) == Some("END"));
+        self.lines.command_in_block().map(|_| text)
+    }
+
+    fn file(&self, name: &str) -> Result<Vec<u8>, Stop> {
+        std::fs::read(self.folder.join(name)).map_err(|error| Stop::Fail(format!("{name}: {error}")))
+    }
+
+    fn text_file(&self, name: &str) -> Result<String, Stop> {
+        String::from_utf8(self.file(name)?).map_err(|error| Stop::Fail(format!("{name}: {error}")))
+    }
+
+    fn shader(&mut self, mut words: Words<'a>) -> Result<(), Stop> {
+        let (stage, name) = (words.word()?, words.word()?);
+        let language = match (stage, words.word()?) {
+            ("compute", "GLSL") => Language::Glsl,
+            ("compute" | "multi", "SPIRV-ASM") => Language::Assembly,
+            ("compute" | "multi", "SPIRV-HEX") => Language::Hex,
+            ("compute", other) => return Err(Stop::unsupported(format_args!("shaders in {other}"))),
+            _ => return Err(Stop::unsupported(format_args!("{stage} shaders"))),
+        };
+        let (mut version, mut text) = (None, None);
+        while let Some(option) = words.next() {
+            match option {
+                "TARGET_ENV" => version = Some(spirv_version(words.word()?)?),
+                "FILE" => text = Some(self.text_file(words.word()?)?),
+                "VIRTUAL_FILE" => text = Some(find(&self.virtual_files, &mut words)?.clone()),
+                other => return Err(unknown(other)),
+            }
+        }
+        let text = text.map_or_else(|| self.text(), Ok)?;
+        self.shaders.insert(name, Source { version, ..Source::new(language, text) });
+        Ok(())
+    }
+
+    fn buffer(&mut self, mut words: Words<'a>) -> Result<(), Stop> {
+        let name = words.word()?;
+        if words.eat("FORMAT") {
+            return Err(Stop::unsupported("images"));
+        }
+        let type_name = words.expect("DATA_TYPE")?.word()?;
+        let std140 = !words.eat("STD430") && words.eat("STD140");
+        let ty = Type::named(type_name, Layout { std140, ..Layout::default() })?;
+        let mut bytes = match words.word()? {
+            "DATA" => {
+                let mut values: Vec<&str> = words.collect();
+                while values.pop_if(|last| *last == "END").is_none() {
+                    values.extend(self.lines.command().ok_or(Stop::fail("END is missing"))?);
+                }
+                ty.encode(ty.parse(values.into_iter())?)?
+            }
+            "SIZE" => self.initialised(words.number::<u32>()? as usize, ty, words)?,
+            "WIDTH" => {
+                let texels = words.number::<u16>()? as usize * words.expect("HEIGHT")?.number::<u16>()? as usize;
+                self.initialised(texels, ty, words)?
+            }
+            other => return Err(unknown(other)),
+        };
+        bytes.resize(bytes.len().next_multiple_of(ty.stride()), 0);
+        self.buffers.insert(name, (self.script.buffers.len(), ty));
+        self.script.buffers.push(bytes);
+        Ok(())
+    }
+
+    fn initialised(&self, count: usize, ty: Type, mut words: Words) -> Result<Vec<u8>, Stop> {
+        let components = count * ty.components();
+        let mut bytes = match words.word()? {
+            "FILL" => ty.encode(std::iter::repeat_n(ty.scalar.parse(words.word()?)?, components))?,
+            "SERIES_FROM" => {
+                let (first, step) =
+                    (ty.scalar.parse(words.word()?)?, ty.scalar.parse(words.expect("INC_BY")?.word()?)?);
+                let series = std::iter::successors(Some(first), |&last| match (last, step) {
+                    (Number::Integer(last), Number::Integer(step)) => Some(Number::Integer(last + step)),
+                    _ => Some(Number::Float(last.as_float() + step.as_float())),
+                });
+                ty.encode(series.take(components))?
+            }
+            "FILE" if words.eat("TEXT") => ty.encode(ty.parse(self.text_file(words.word()?)?.split_whitespace())?)?,
+            "FILE" => self.file(words.expect("BINARY")?.word()?)?,
+            other => return Err(unknown(other)),
+        };
+        grow(&mut bytes, count * ty.stride())?;
+        words.finish().map(|()| bytes)
+    }
+
+    fn pipeline(&mut self, name: &'a str, mut declared: Declared) -> Result<(), Stop> {
+        while let Some(mut words) = self.lines.command_in_block()? {
+            match words.word()? {
+                "ATTACH" => self.attach(words, &mut declared)?,
+                "BIND" => self.bind(words, &mut declared.resources)?,
+                "SUBGROUP" => self.subgroup(&mut declared.pipeline)?,
+                "SHADER_OPTIMIZATION" => {
+                    let source = declared.source.as_mut().ok_or(Stop::fail("no shader is attached"))?;
+                    source.optimisations = self.text()?.split_whitespace().map(optimisation).collect();
+                }
+                other => return Err(unknown(other)),
+            }
+        }
+        let source = declared.source.clone().ok_or(Stop::fail("no shader is attached"))?;
+        self.script.pipelines.push((source, declared.pipeline.clone()));
+        self.pipelines.insert(name, (self.script.pipelines.len() - 1, declared));
+        Ok(())
+    }
+
+    fn attach(&self, mut words: Words, declared: &mut Declared) -> Result<(), Stop> {
+        declared.source = Some(find(&self.shaders, &mut words)?.clone());
+        declared.pipeline.entry = "main".to_owned();
+        while let Some(option) = words.next() {
+            match option {
+                "TYPE" => _ = words.expect("compute")?,
+                "ENTRY_POINT" => declared.pipeline.entry = words.word()?.to_owned(),
+                "SPECIALIZE" => {
+                    let id = words.number()?;
+                    let scalar = Type::named(words.expect("AS")?.word()?, Layout::default())?.scalar;
+                    declared.pipeline.spec_constants.insert(id, scalar.encode(scalar.parse(words.word()?)?) as u32);
+                }
+                other => return Err(unknown(other)),
+            }
+        }
+        Ok(())
+    }
+
+    fn subgroup(&mut self, pipeline: &mut Pipeline) -> Result<(), Stop> {
+        while let Some(mut words) = self.lines.command_in_block()? {
+            match words.word()? {
+                "FULLY_POPULATED" => pipeline.full_subgroups = words.eat("on"),
+                // A device always has the size that it is run at.
+                "REQUIRED_SIZE" if words.eat("MIN") || words.eat("MAX") => {}
+                "REQUIRED_SIZE" => pipeline.subgroup_sizes = vec![words.number()?],
+                "VARYING_SIZE" => {}
+                other => return Err(unknown(other)),
+            }
+        }
+        Ok(())
+    }
+
+    fn bind(&self, mut words: Words, resources: &mut Resources) -> Result<(), Stop> {
+        if !words.eat("BUFFER_ARRAY") {
+            words.expect("BUFFER")?;
+        }
+        let mut buffers = vec![find(&self.buffers, &mut words)?.0];
+        while !words.eat("AS") {
+            buffers.push(find(&self.buffers, &mut words)?.0);
+        }
+        match words.word()? {
+            "storage" | "uniform" | "storage_dynamic" | "uniform_dynamic" => {}
+            "push_constant" => {
+                resources.push_constants = Some(buffers[0]);
+                return words.finish();
+            }
+            other => return Err(Stop::unsupported(format_args!("{other} descriptors"))),
+        }
+        let (set, binding) = (words.expect("DESCRIPTOR_SET")?.number()?, words.expect("BINDING")?.number()?);
+        let element = |(buffer, index)| Binding { slot: [set, binding, index], buffer, offset: 0, size: None };
+        let mut elements: Vec<Binding> = buffers.into_iter().zip(0..).map(element).collect();
+        while let Some(option) = words.next() {
+            for element in &mut elements {
+                match option {
+                    "OFFSET" | "DESCRIPTOR_OFFSET" => element.offset += words.number::<u32>()? as usize,
+                    // -1 is the whole size.
+                    "DESCRIPTOR_RANGE" => element.size = words.number::<i64>()?.try_into().ok(),
+                    other => return Err(unknown(other)),
+                }
+            }
+        }
+        resources.bindings.retain(|earlier| earlier.slot[..2] != [set, binding]);
+        resources.bindings.extend(elements);
+        Ok(())
+    }
+
+    fn command(&self, name: &str, mut words: Words) -> Result<Command, Stop> {
+        let command = match name {
+            "RUN" => {
+                words.eat("TIMED_EXECUTION");
+                let (pipeline, declared) = find(&self.pipelines, &mut words)?;
+                Command::Run {
+                    pipeline: *pipeline,
+                    resources: declared.resources.clone(),
+                    workgroups: words.workgroups()?,
+                }
+            }
+            "COPY" => Command::Copy {
+                from: find(&self.buffers, &mut words)?.0,
+                to: find(&self.buffers, words.expect("TO")?)?.0,
+            },
+            "EXPECT" => self.expectation(&mut words)?,
+            other => return Err(unknown(other)),
+        };
+        words.finish().map(|()| command)
+    }
+
+    fn expectation(&self, words: &mut Words) -> Result<Command, Stop> {
+        let &(buffer, ty) = find(&self.buffers, words)?;
+        let offset = match words.word()? {
+            "EQ_BUFFER" => return Ok(Command::ExpectEqual([buffer, find(&self.buffers, words)?.0])),
+            "IDX" => words.number()?,
+            other @ ("RMSE_BUFFER" | "EQ_HISTOGRAM_EMD_BUFFER") => return Err(Stop::unsupported(other)),
+            other => return Err(unknown(other)),
+        };
+        let comparison = match words.word()? {
+            "TOLERANCE" => {
+                let tolerances = Tolerance::parse_all(words.numerals())?;
+                words.expect("EQ").map(|_| Comparison::Within(tolerances))?
+            }
+            other => Comparison::named(other).ok_or_else(|| unknown(other))?,
+        };
+        Ok(Command::Probe { buffer, probe: Probe::new(offset, ty, comparison, ty.parse(words)?)? })
+    }
+}
+
+/// The option of `spirv-opt` for a pass, which scripts name with or without its dashes.
+fn optimisation(pass: &str) -> String {
+    if matches!(pass, "-O" | "-Os") { pass.to_owned() } else { format!("--{}", pass.trim_start_matches('-')) }
+}
+
+fn spirv_version(environment: &str) -> Result<u8, Stop> {
+    match environment {
+        "vulkan1.0" => Ok(0),
+        "vulkan1.1" => Ok(3),
+        "vulkan1.2" => Ok(5),
+        "vulkan1.3" | "vulkan1.4" => Ok(6),
+        _ => environment
+            .split_once("spv1.")
+            .and_then(|(_, minor)| minor.parse().ok())
+            .ok_or_else(|| unknown(environment)),
+    }
+}

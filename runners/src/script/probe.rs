@@ -1,0 +1,123 @@
+//! Expectations about a buffer.
+
+use std::cmp::Ordering;
+
+use super::data::{Number, Type, float};
+use crate::device::Stop;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    Absolute(f64),
+    Percent(f64),
+}
+
+impl Tolerance {
+    /// What Amber allows between floats that must be equal.
+    pub const LEAST: Tolerance = Tolerance::Percent(1e-6);
+
+    /// One for all components of a vector, or one for each.
+    pub fn parse_all<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<Tolerance>, Stop> {
+        let mut all = Vec::new();
+        for word in words {
+            match (word.strip_suffix('%'), all.last_mut()) {
+                (Some(""), Some(&mut Tolerance::Absolute(amount))) => {
+                    _ = all.splice(all.len() - 1.., [Tolerance::Percent(amount)])
+                }
+                (Some(amount), _) => all.push(Tolerance::Percent(float(amount)?)),
+                (None, _) => all.push(Tolerance::Absolute(float(word)?)),
+            }
+        }
+        if all.is_empty() { Err(Stop::fail("the tolerance is missing")) } else { Ok(all) }
+    }
+
+    fn allows(self, actual: f64, expected: f64) -> bool {
+        let bound = match self {
+            Tolerance::Absolute(amount) => amount,
+            Tolerance::Percent(amount) => amount / 100.0 * expected.abs(),
+        };
+        let is_near = expected.is_finite() && (actual - expected).abs() <= bound;
+        is_near || actual == expected || (actual.is_nan() && expected.is_nan())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    /// The actual value must stand in this order to the given one, or else equal it if that is allowed.
+    Ordered {
+        order: Ordering,
+        or_equal: bool,
+    },
+    Within(Vec<Tolerance>),
+}
+
+impl Comparison {
+    pub fn named(name: &str) -> Option<Comparison> {
+        let ordered = |order, or_equal| Comparison::Ordered { order, or_equal };
+        Some(match name {
+            "EQ" | "==" => Comparison::Equal,
+            "NE" | "!=" => Comparison::NotEqual,
+            "LT" | "<" => ordered(Ordering::Less, false),
+            "LE" | "<=" => ordered(Ordering::Less, true),
+            "GT" | ">" => ordered(Ordering::Greater, false),
+            "GE" | ">=" => ordered(Ordering::Greater, true),
+            _ => return None,
+        })
+    }
+
+    fn holds(&self, actual: Number, expected: Number, row: usize) -> bool {
+        let is_equal = match (actual, expected) {
+            (Number::Float(actual), Number::Float(expected)) => Tolerance::LEAST.allows(actual, expected),
+            _ => actual == expected,
+        };
+        match *self {
+            Comparison::Equal => is_equal,
+            Comparison::NotEqual => !is_equal,
+            Comparison::Ordered { order, or_equal } => {
+                actual.partial_cmp(&expected) == Some(order) || (or_equal && actual == expected)
+            }
+            Comparison::Within(ref all) => all[row.min(all.len() - 1)].allows(actual.as_float(), expected.as_float()),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Probe {
+    offset: usize,
+    ty: Type,
+    comparison: Comparison,
+    values: Vec<Number>,
+}
+
+impl Probe {
+    pub fn new(offset: u32, ty: Type, comparison: Comparison, values: Vec<Number>) -> Result<Probe, Stop> {
+        if values.is_empty() {
+            return Err(Stop::fail("the expected values are missing"));
+        }
+        Ok(Probe { offset: offset as usize, ty, comparison, values })
+    }
+
+    pub fn check(&self, buffer: &[u8]) -> Result<(), Stop> {
+        for (index, &expected) in self.values.iter().enumerate() {
+            let offset = self.offset + self.ty.offset(index);
+            let bytes = buffer.get(offset..offset + self.ty.scalar.bytes);
+            let actual = self.ty.scalar.decode(bytes.ok_or(Stop::Fail(format!("byte {offset} is beyond the buffer")))?);
+            if !self.comparison.holds(actual, expected, index % self.ty.rows) {
+                let comparison = &self.comparison;
+                return Err(Stop::Fail(format!("byte {offset} holds {actual}, expected {comparison:?} {expected}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn check_equal([first, second]: [&[u8]; 2]) -> Result<(), Stop> {
+    if first.len() != second.len() {
+        return Err(Stop::Fail(format!("the buffers have {} and {} bytes", first.len(), second.len())));
+    }
+    match first.iter().zip(second).position(|(a, b)| a != b) {
+        Some(at) => Err(Stop::Fail(format!("the buffers differ at byte {at}: {} and {}", first[at], second[at]))),
+        None => Ok(()),
+    }
+}

@@ -41,7 +41,13 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    pub fn new(session: &'a Session, compiler: &'a mut Compiler, executor: Executor, subgroup_size: u32, robust: bool) -> Compiled<'a> {
+    pub fn new(
+        session: &'a Session,
+        compiler: &'a mut Compiler,
+        executor: Executor,
+        subgroup_size: u32,
+        robust: bool,
+    ) -> Compiled<'a> {
         let (current, kernel, record) = Default::default();
         Compiled { session, compiler, executor, subgroup_size, robust, current, kernel, record }
     }
@@ -51,7 +57,11 @@ impl<'a> Compiled<'a> {
         let options = Options {
             entry: Some(pipeline.entry.clone()),
             stage: Some(Stage::Compute),
-            spec_values: pipeline.spec_constants.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into()))).collect(),
+            spec_values: pipeline
+                .spec_constants
+                .iter()
+                .map(|(&id, &bits)| (id, SpecValue::Bits(bits.into())))
+                .collect(),
             subgroup_size: pipeline.subgroup_size(&[self.subgroup_size])?,
             robust: self.robust || pipeline.robust,
         };

@@ -66,7 +66,7 @@ impl Inputs {
                 jobs.push(self.job(path, options.clone()));
                 continue;
             }
-            for relative in files_in(&self.resolve(path), "spv")? {
+            for relative in files_in(&self.resolve(path), &["spv"])? {
                 jobs.push(Job { relative: relative.clone(), ..self.job(&path.join(relative), options.clone()) });
             }
         }
@@ -120,16 +120,18 @@ impl Inputs {
     }
 }
 
-/// The files with an extension in a folder and below it, relative to it and in order.
-pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+/// The files with one of these extensions in a folder and below it, relative to it and in order.
+pub fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let path = entry.with_context(|| folder.display().to_string())?.into_path();
-        if path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) && !path.is_dir() {
+        if path.extension().is_some_and(|found| extensions.iter().any(|it| found.eq_ignore_ascii_case(it)))
+            && !path.is_dir()
+        {
             files.push(path.strip_prefix(folder)?.to_owned());
         }
     }
-    anyhow::ensure!(!files.is_empty(), "{}: the folder has no .{extension} files", folder.display());
+    anyhow::ensure!(!files.is_empty(), "{}: the folder has no .{} files", folder.display(), extensions.join(" or ."));
     Ok(files)
 }
 

@@ -166,7 +166,11 @@ impl<'a> Parser<'a> {
                 });
                 ty.encode(series.take(components))?
             }
-            "FILE" if words.eat("TEXT") => ty.encode(ty.parse(self.text_file(words.word()?)?.split_whitespace())?)?,
+            "FILE" if words.eat("TEXT") => {
+                let text = self.text_file(words.word()?)?;
+                let mut lines = Lines::new(&text);
+                ty.encode(ty.parse(std::iter::from_fn(|| lines.command()).flatten())?)?
+            }
             "FILE" => self.file(words.expect("BINARY")?.word()?)?,
             other => return Err(unknown(other)),
         };

@@ -153,7 +153,16 @@ impl Type {
             };
             Some(Type { scalar: Scalar::named(inner.unwrap_or(scalar))?, rows, columns, layout })
         };
-        parsed().ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
+        parsed().or_else(|| Type::of_format(name)).ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
+    }
+
+    /// The Vulkan formats that are plain vectors, such as `R16G16_SINT`.
+    fn of_format(name: &str) -> Option<Type> {
+        let (channels, kind) = name.strip_prefix('R')?.split_once('_')?;
+        let widths: Vec<&str> = channels.split(['G', 'B', 'A']).collect();
+        let prefix = [("SFLOAT", "f"), ("SINT", "i"), ("UINT", "u")].into_iter().find(|&(name, _)| name == kind)?.1;
+        let is_plain = widths.len().is_power_of_two() && widths.iter().all(|&width| width == widths[0]);
+        is_plain.then_some(Type::vector(Scalar::named(&format!("{prefix}{}", widths[0]))?, widths.len()))
     }
 
     pub fn components(self) -> usize {

@@ -162,9 +162,8 @@ impl Parser {
             ("probe", _) if words.eat("ssbo") => self.probe(&mut words)?,
             (other, Some(open_gl)) => return open_gl.command(other, words, &mut self.test),
             ("ubo", _) => self.size_or_data(&mut words, self.uniform_layout)?,
-            ("push", _) => self.data(None, &mut words, self.push_layout)?,
             ("uniform", _) if words.eat("ubo") => self.data(slot(&mut words)?, &mut words, PLAIN)?,
-            ("uniform", _) => self.data(None, &mut words, PLAIN)?,
+            ("push" | "uniform", _) => self.data(None, &mut words, self.push_layout)?,
             ("clear" | "draw" | "probe" | "relative", _) => return Err(Stop::unsupported("framebuffers")),
             (other, _) => return Err(unknown(other)),
         }

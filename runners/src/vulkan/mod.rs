@@ -18,6 +18,8 @@ use crate::dispatch::Dispatch;
 use context::Context;
 use submit::Program;
 
+const NOT_ENABLED: [Capability; 2] = [Capability::CooperativeMatrixKHR, Capability::LongVectorEXT];
+
 impl From<vk::Result> for Stop {
     fn from(result: vk::Result) -> Stop {
         Stop::Fail(format!("Vulkan: {result}"))
@@ -57,8 +59,8 @@ impl Device for Runner {
             return program.run(dispatch);
         }
         let interface = reflect::interface(&pipeline.spirv)?;
-        if interface.capabilities.contains(&Capability::CooperativeMatrixKHR) {
-            return Err(Stop::unsupported("cooperative matrices"));
+        if let Some(capability) = NOT_ENABLED.iter().find(|&capability| interface.capabilities.contains(capability)) {
+            return Err(Stop::unsupported(format_args!("the capability {capability:?}")));
         }
         let size = pipeline.subgroup_size(&self.subgroup_sizes)?;
         self.last.insert(Program::new(self.context.clone(), pipeline.clone(), size, interface)).run(dispatch)

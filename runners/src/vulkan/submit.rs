@@ -64,12 +64,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(
-        context: Arc<Context>,
-        description: Pipeline,
-        subgroup_size: u32,
-        interface: Interface,
-    ) -> Program {
+    pub fn new(context: Arc<Context>, description: Pipeline, subgroup_size: u32, interface: Interface) -> Program {
         Program { context, description, subgroup_size, interface, built: None }
     }
 

@@ -2,8 +2,8 @@
 
 mod bench;
 mod compile;
-mod fuzz;
 mod device;
+mod fuzz;
 mod inputs;
 mod outputs;
 mod run;

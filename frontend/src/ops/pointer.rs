@@ -2,7 +2,7 @@
 
 use rspirv::spirv::Op as Spv;
 use tepui_core::shader::{Deref, Modes, Step, Type};
-use tepui_core::{Def, Flags, Op, Shape, View};
+use tepui_core::{Def, Flags, Op, Shape, TypeId, View};
 
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
@@ -121,11 +121,27 @@ impl Reader<'_> {
         if stride != 0 && (self.m[pointer].shape != Shape::B32 || self.m.shared_has_layout) {
             return Ok(self.b.constant(bits, stride.into()));
         }
-        ensure!(self.m[pointer].shape == Shape::B32 && !self.m.shared_has_layout, "the pointer type has no stride");
+        if self.m[pointer].shape != Shape::B32 || self.m.shared_has_layout {
+            let size = self.packed_size(self.m[self.m.pointee(pointer)?].laid_out);
+            ensure!(size != 0, "the pointer type has no stride");
+            return Ok(self.b.constant(bits, size));
+        }
         let (zero, one) = (self.b.u32(0), self.b.u32(1));
         let first = self.cast(zero, pointer, Flags::empty())?;
         let stepped = Deref { step: Step::PtrAsArray { stride }, ..self.derefs.of(self.b, first) };
         let second = self.derefs.build(self.b, Op::DerefPtrAsArray, &[first, one], stepped);
         Ok(self.b.intrinsic(Op::DerefAddress, Shape::B32, &[second]))
+    }
+
+    /// The bytes that a scalar, a vector or an array fills; 0 for other types. Vulkan's conformance tests subtract
+    /// pointers to these without giving a stride.
+    fn packed_size(&self, ty: TypeId) -> u64 {
+        let length = u64::from(self.types.length(ty).unwrap_or(0));
+        match self.types[ty] {
+            Type::Scalar(scalar) => scalar.bytes().into(),
+            Type::Vector { scalar, .. } => length * u64::from(scalar.bytes()),
+            Type::Array { stride, .. } => length * u64::from(stride),
+            _ => 0,
+        }
     }
 }

@@ -27,7 +27,8 @@ pub fn specialize(
         *size = resolve(*size, &values)?;
     }
     check_workgroup_size(&info)?;
-    let new_types = resolve_types(&mut types, &values)?;
+    let (old_types, old_derefs) = (std::mem::take(&mut *types), std::mem::take(&mut *derefs));
+    let new_types = resolve_types(&old_types, &mut types, &values)?;
     variables.iter_mut().for_each(|(_, variable)| variable.ty = new_types[variable.ty.index()]);
 
     for function in rewriter.functions().ids() {
@@ -39,7 +40,7 @@ pub fn specialize(
                 match code.op(row) {
                     Op::Spec => copier.set(row, b.constant(code.bits(row), values[code.attr::<SpecId>(row).index()])),
                     Op::DerefVar => {
-                        if let Step::Var(var) = derefs.of(code, row.def()).step
+                        if let Step::Var(var) = old_derefs.of(code, row.def()).step
                             && variables.get(var).is_some()
                         {
                             copier.set(row, derefs.var(b, &variables, var));
@@ -54,7 +55,7 @@ pub fn specialize(
                     position = copier.step(b, code, position);
                     continue;
                 }
-                let old = derefs.of(code, inst.def());
+                let old = old_derefs.of(code, inst.def());
                 let operands = copier.operands(b, code, inst);
                 let copy = derefs.build(b, code.op(inst), operands, Deref { ty: new_types[old.ty.index()], ..old });
                 copier.set(inst, copy);
@@ -83,21 +84,21 @@ fn evaluate(specs: &Specs, source: &Source) -> Vec<u64> {
     values
 }
 
-/// The counterpart of each type in which every length is known.
-fn resolve_types(types: &mut Types, values: &[u64]) -> Result<Vec<TypeId>> {
-    let mut new_types: Vec<TypeId> = Vec::with_capacity(types.len());
-    for ty in (0..types.len()).map(TypeId::from) {
-        new_types.push(match types[ty] {
+/// Adds to `types` the counterpart of each old type, in which every length is known.
+fn resolve_types(old: &Types, types: &mut Types, values: &[u64]) -> Result<Vec<TypeId>> {
+    let mut new_types: Vec<TypeId> = Vec::with_capacity(old.len());
+    for ty in (0..old.len()).map(TypeId::from) {
+        new_types.push(match old[ty] {
             Type::Array { element, length, stride } => {
                 let length = length.map(|length| resolve(length, values)).transpose()?.map(array_length);
                 types.intern(Type::Array { element: new_types[element.index()], length, stride })
             }
             Type::Struct { .. } => {
                 let resolved = |member: &Member| Member { ty: new_types[member.ty.index()], ..*member };
-                let members: Vec<_> = types.members(ty).iter().map(resolved).collect();
+                let members: Vec<_> = old.members(ty).iter().map(resolved).collect();
                 types.structure(&members)
             }
-            _ => ty,
+            other => types.intern(other),
         });
     }
     Ok(new_types)

@@ -66,7 +66,7 @@ impl Declarations<'_> {
                 member.add(decorated);
             });
         }
-        let is_block = m.decoration(m[block].id, Decoration::Block).is_some();
+        let is_block = count > 0 && m.decoration(m[block].id, Decoration::Block).is_some();
         self.r.m.spend(count)?;
 
         if block != pointee || !is_block && members.iter().all(|&member| member == inherited) {

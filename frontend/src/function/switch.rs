@@ -148,7 +148,8 @@ impl Reader<'_> {
     }
 
     /// How far apart the labels of a switch are. Its selector has not been read yet, so the width of the literals is
-    /// told from the words themselves: the high half of a 64-bit literal is hardly ever a label.
+    /// told from the words themselves: the high half of a 64-bit literal is hardly ever a label. A wrong guess cannot
+    /// give wrong code: a fall-through that is missed is refused, and one that is imagined never happens.
     fn switch_step(&self, i: Instruction) -> usize {
         let is_label = |&word: &u32| self.m.entry(word).kind == crate::module::Kind::Label;
         if i.rest(3).len().is_multiple_of(2) && i.rest(2).iter().step_by(2).all(is_label) { 2 } else { 3 }

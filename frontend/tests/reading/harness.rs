@@ -1,0 +1,150 @@
+//! Wraps a few instructions in a compute shader, reads it and runs it.
+
+use bevy_ecs::prelude::*;
+use tepui_core::schedule::Runner;
+use tepui_core::shader::{Shader, ShaderView};
+use tepui_core::{Result, text, validate};
+use tepui_frontend::{SYSTEMS, Source, SpecValue};
+use tepui_runners::dispatch::Dispatch;
+use tepui_runners::interp;
+
+use crate::assembler::assemble;
+
+/// Each invocation loads `%x` from its element of the buffer, and stores `%result` there.
+#[derive(Clone, Copy, Default)]
+pub struct Kernel<'a> {
+    pub decorations: &'a str,
+    pub declarations: &'a str,
+    /// It starts within the block `%entry`.
+    pub body: &'a str,
+    pub functions: &'a str,
+    pub spec_values: &'a [(u32, SpecValue)],
+}
+
+pub fn body(body: &str) -> Kernel<'_> {
+    Kernel { body, ..Kernel::default() }
+}
+
+impl Kernel<'_> {
+    pub fn text(&self, invocations: usize) -> String {
+        let Kernel { decorations, declarations, body, functions, .. } = self;
+        format!(
+            "Capability Shader; %glsl = ExtInstImport \"GLSL.std.450\"; MemoryModel Logical GLSL450
+            EntryPoint GLCompute %main \"main\" %index %buffer; ExecutionMode %main LocalSize {invocations} 1 1
+            Decorate %index BuiltIn LocalInvocationIndex; Decorate %words ArrayStride 4; Decorate %block Block
+            MemberDecorate %block 0 Offset 0; Decorate %buffer DescriptorSet 0; Decorate %buffer Binding 0
+            {decorations}
+            %void = TypeVoid; %action = TypeFunction %void; %bool = TypeBool; %u32 = TypeInt 32 0; %f32 = TypeFloat 32
+            %u64 = TypeInt 64 0; %uvec2 = TypeVector %u32 2; %uvec4 = TypeVector %u32 4; %vec2 = TypeVector %f32 2
+            %vec3 = TypeVector %f32 3; %local = TypePointer Function %u32
+            Constants
+            %words = TypeRuntimeArray %u32; %block = TypeStruct %words; %to_block = TypePointer StorageBuffer %block
+            %to_word = TypePointer StorageBuffer %u32; %buffer = Variable %to_block StorageBuffer
+            %to_input = TypePointer Input %u32; %index = Variable %to_input Input
+            {declarations}
+            %main = Function %void 0 %action; %entry = Label
+            %lane = Load %u32 %index; %place = AccessChain %to_word %buffer #0 %lane; %x = Load %u32 %place
+            {body}
+            Store %place %result; Return; FunctionEnd
+            {functions}"
+        )
+    }
+
+    /// The results, which must not depend on when the constants are specialised.
+    pub fn run(&self, inputs: &[u32]) -> Vec<u32> {
+        let words = assemble(&self.text(inputs.len()));
+        let [early, late] = [true, false].map(|early| {
+            let mut front = Front::new(early);
+            front.source().spec_values = self.spec_values.to_vec();
+            front.read(&bytes(&words)).unwrap();
+            let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
+            let range = dispatch.add_buffer(0, 0, 0, &bytes(inputs));
+            interp::run(&front.shader(), &mut dispatch, interp::Options::default()).unwrap();
+            front.survives_mutations_of(&words);
+            dispatch.memory[range].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>()
+        });
+        assert_eq!(early, late);
+        early
+    }
+
+    pub fn check(&self, inputs: &[u32], expected: impl Fn(u32) -> u32) {
+        assert_eq!(self.run(inputs), inputs.iter().map(|&x| expected(x)).collect::<Vec<_>>());
+    }
+
+    /// The printed IR, or the error.
+    pub fn read(&self) -> String {
+        let mut front = Front::new(true);
+        front.source().spec_values = self.spec_values.to_vec();
+        front.describe(&self.text(1))
+    }
+}
+
+pub fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+pub struct Front {
+    world: World,
+    shader: Entity,
+    runner: Runner,
+}
+
+impl Front {
+    pub fn new(specializes_early: bool) -> Front {
+        let mut world = World::new();
+        let shader = Shader::spawn(&mut world);
+        Source::install(&mut world);
+        let schedule = format!(
+            "[[stage]]\nname = 'read'\n\
+             systems = [{{ name = 'read_declarations', specialize = {specializes_early} }}, 'read_functions', 'specialize']"
+        );
+        let runner = Runner::new(&schedule.parse().unwrap(), &[SYSTEMS], &mut world).unwrap();
+        Front { world, shader, runner }
+    }
+
+    pub fn source(&mut self) -> Mut<'_, Source> {
+        self.world.resource_mut()
+    }
+
+    pub fn shader(&self) -> ShaderView<'_> {
+        ShaderView::new(&self.world, self.shader)
+    }
+
+    /// Whatever the input, the IR must be valid after each system that accepts it.
+    pub fn read(&mut self, bytes: &[u8]) -> Result<()> {
+        let shader = self.shader;
+        Shader::reset(&mut self.world, shader);
+        self.source().load(bytes)?;
+        self.runner.run(&mut self.world, shader, None, |world, report| {
+            validate::validate(&ShaderView::new(world, shader)).unwrap_or_else(|error| panic!("{report:?}: {error}"));
+            Ok(())
+        })
+    }
+
+    /// The printed IR, or the error.
+    pub fn describe(&mut self, text: &str) -> String {
+        self.read(&bytes(&assemble(text))).map_or_else(|error| error.to_string(), |()| text::print(&self.shader()))
+    }
+
+    /// Small numbers make other ids, types and counts, which get much further than random words do.
+    fn survives_mutations_of(&mut self, words: &[u32]) {
+        let mut random = fastrand::Rng::with_seed(words.len() as u64);
+        for _ in 0..std::env::var("TEPUI_MUTATIONS").map_or(100, |count| count.parse().unwrap()) {
+            let mut mutant = words.to_vec();
+            for _ in 0..random.usize(1..3) {
+                let place = random.usize(5..words.len());
+                mutant[place] = match random.u8(0..4) {
+                    0 => words[random.usize(5..words.len())],
+                    1 => words[place] ^ 1 << random.u32(0..32),
+                    _ => random.u32(0..words[3]),
+                };
+            }
+            if let Err(error) = self.read(&bytes(&mutant)) {
+                assert!(
+                    !error.to_string().contains('\n') && !matches!(error, tepui_core::Error::Internal(_)),
+                    "{error}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Reads small modules, and interprets the IR that the front end alone makes of them.
+
+mod assembler;
+mod control;
+mod harness;
+mod math;
+mod memory;
+mod refusals;
+mod specialization;
+mod values;

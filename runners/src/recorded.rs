@@ -150,6 +150,12 @@ impl Case {
         Ok(Case { kernel, spec_constants, subgroup_size, valid_at, uses_subgroups, dispatch, outputs })
     }
 
+    /// The pipeline as a line of the lists that `tepui compile -l` reads.
+    pub fn list_line(&self, subgroup_size: u32) -> String {
+        let constants: Vec<_> = self.spec_constants.iter().map(|(id, value)| format!("{id}={value}")).collect();
+        format!("{}\t{}\t{subgroup_size}\n", self.kernel, constants.join(","))
+    }
+
     /// The pipeline, given the module that [`Case::kernel`] names.
     pub fn pipeline(&self, spirv: Vec<u8>) -> Pipeline {
         let subgroup_sizes = if self.uses_subgroups { self.valid_at.clone() } else { Vec::new() };

@@ -44,10 +44,7 @@ fn violation(kernel: &Kernel) -> Option<Violation> {
 fn acos_code_gives_the_recorded_results(wave_size: u32) {
     let mut cases = recorded_cases();
     cases.retain(|(_, case)| case.valid_at.contains(&wave_size));
-    let lines = cases.iter().map(|(_, case)| {
-        let constants: Vec<_> = case.spec_constants.iter().map(|(id, value)| format!("{id}={value}")).collect();
-        format!("{}\t{}\t{wave_size}\n", case.kernel, constants.join(","))
-    });
+    let lines = cases.iter().map(|(_, case)| case.list_line(wave_size));
     let pipelines = compile(&lines.collect::<String>());
     assert_eq!(pipelines.len(), cases.len());
 

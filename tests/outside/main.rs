@@ -1,0 +1,24 @@
+//! The `tepui` command against outside tools and test suites. `docs/oracles.md` says what these tests need.
+
+#![cfg(feature = "cli")]
+
+mod assembler;
+mod suites;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+const TEPUI: &str = env!("CARGO_BIN_EXE_tepui");
+
+fn folder(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} must be set")).into()
+}
+
+/// What a command that must succeed prints.
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let failures: Vec<&str> = printed.lines().filter(|line| line.starts_with("FAIL")).collect();
+    assert!(output.status.success(), "{}\n{}", failures.join("\n"), String::from_utf8_lossy(&output.stderr));
+    printed
+}

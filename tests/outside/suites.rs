@@ -1,0 +1,108 @@
+//! `tepui run` on the recorded dispatches and the script suites.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{TEPUI, folder, output};
+
+/// Runs cases of which none may fail, and returns how many passed and why the others were skipped.
+fn run(options: &str, cases: &[PathBuf]) -> (usize, Vec<String>) {
+    let on_vulkan = options.contains("vulkan");
+    let mut command = Command::new(if on_vulkan { "with-lavapipe" } else { TEPUI });
+    command.args(on_vulkan.then_some(TEPUI)).arg("run").args(options.split(' ')).args(cases);
+    command.arg("--cache").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv"));
+    let printed = output(command.arg("-C").arg(folder("TEPUI_GGML")));
+    let skipped = printed.lines().filter(|line| line.starts_with("SKIP")).map(str::to_owned).collect();
+    (printed.lines().filter(|line| line.starts_with("PASS")).count(), skipped)
+}
+
+fn run_recorded(options: &str) -> (usize, Vec<String>) {
+    run(options, &[folder("TEPUI_SHARED").join("conformance/ggml")])
+}
+
+fn assert_recorded_pass(options: &str) {
+    for (size, least) in [(32, 193), (64, 189)] {
+        let (passed, skipped) = run_recorded(&format!("{options} --subgroup {size}"));
+        assert!(
+            passed >= least && skipped.iter().all(|line| line.contains("holds only for subgroups")),
+            "{skipped:#?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the recorded dispatches"]
+fn recorded_dispatches_pass_on_the_emulator() {
+    assert_recorded_pass("--on gfx1100");
+}
+
+#[test]
+#[ignore = "needs the recorded dispatches"]
+fn recorded_dispatches_pass_with_robust_access() {
+    assert_recorded_pass("--on gfx1100 --robust");
+}
+
+#[test]
+#[ignore = "needs the recorded dispatches"]
+fn recorded_dispatches_pass_from_their_elf_files() {
+    assert_recorded_pass("--on gfx1100 --through-elf");
+}
+
+#[test]
+#[ignore = "needs lavapipe and the recorded dispatches"]
+fn recorded_dispatches_without_subgroups_pass_on_lavapipe() {
+    assert!(run_recorded("--on vulkan --unoptimised").0 >= 137);
+}
+
+/// The compute scripts that pass on lavapipe with their own runners, either with images or without.
+fn scripts(with_images: bool) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for suite in ["amber", "vkrunner"].map(|name| folder("TEPUI_SHARED").join("conformance").join(name)) {
+        let manifest = std::fs::read_to_string(suite.join("manifest.tsv")).unwrap();
+        let rows: Vec<Vec<&str>> = manifest.lines().map(|line| line.split('\t').collect()).collect();
+        let cell = |row: usize, name| rows[row][rows[0].iter().position(|&column| column == name).unwrap()];
+        let wanted =
+            (1..rows.len()).filter(|&row| cell(row, "pipeline") == "compute" && cell(row, "lavapipe") == "pass");
+        let wanted = wanted.filter(|&row| (cell(row, "images_or_samplers") == "yes") == with_images);
+        paths.extend(wanted.map(|row| suite.join(cell(row, "path"))));
+    }
+    paths
+}
+
+fn assert_scripts_pass(options: &str) {
+    let (passed, skipped) = run(options, &scripts(false));
+    assert!(passed >= 345 && skipped.is_empty(), "{skipped:#?}");
+    let (_, skipped) = run(options, &scripts(true));
+    assert!(skipped.iter().all(|line| line.contains("unsupported: ")), "{skipped:#?}");
+}
+
+fn assert_piglit_passes(options: &str) {
+    let mut tests = Vec::new();
+    for suite in ["glsl-4.30", "arb_gpu_shader_int64"] {
+        let functions =
+            folder("TEPUI_PIGLIT").join(format!("generated_tests/spec/{suite}/execution/built-in-functions"));
+        let entries = std::fs::read_dir(functions).unwrap().map(Result::unwrap);
+        tests.extend(entries.filter(|it| it.file_name().to_string_lossy().starts_with("cs-")).map(|it| it.path()));
+    }
+    assert_eq!(run(options, &tests), (1659, Vec::new()));
+}
+
+/// One test, so that each shader goes through glslang once.
+fn on_each_runner(check: fn(&str)) {
+    check("--on vulkan --unoptimised");
+    for options in ["--on interp", "--on gfx1100"] {
+        [32, 64].into_iter().for_each(|size| check(&format!("{options} --subgroup {size}")));
+    }
+}
+
+#[test]
+#[ignore = "needs glslang, SPIRV-Tools, lavapipe and the scripts"]
+fn amber_and_vkrunner_scripts_pass_on_each_runner() {
+    on_each_runner(assert_scripts_pass);
+}
+
+#[test]
+#[ignore = "needs glslang, lavapipe and piglit"]
+fn piglits_compute_tests_pass_on_each_runner() {
+    on_each_runner(assert_piglit_passes);
+}

@@ -5,7 +5,7 @@ use bevy_ecs::system::SystemParam;
 
 use crate::body::{BodyMut, BodyMutItem, BodyMutReadOnlyItem};
 use crate::shader::{FloatControls, Functions};
-use crate::{Body, Builder, Class, Def, Flags, FunctionId, Inst, Progress, Result, View};
+use crate::{Body, Builder, Class, Def, Flags, FunctionId, Inst, Op, Progress, Result, View};
 
 /// What becomes of an instruction in [`Rewriter::edit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,12 +121,16 @@ impl Scratch {
         self.replacements.clear();
         let mut progress = false;
         for &inst in &self.order {
+            let op = b.op(inst);
             if !self.replacements.is_empty() {
+                let is_conditional_break = op == Op::Break && !b.always_breaks(inst);
                 for operand in b.body.operands.get_mut(inst) {
                     *operand = self.replacements[operand.index()];
                 }
+                if is_conditional_break && b.always_breaks(inst) {
+                    b.body.operands.get_mut(inst)[0] = b.unfolded_true();
+                }
             }
-            let op = b.op(inst);
             if !op.is(classes) {
                 b.keep(inst, op);
                 continue;

@@ -305,6 +305,13 @@ impl Builder {
         control.scope = control.base_scope;
     }
 
+    /// The condition for a break that an edit has found to be always taken. An edit cannot drop the code after it,
+    /// so that waits until the function is next copied.
+    pub(crate) fn unfolded_true(&mut self) -> Def {
+        let never = self.bool(false);
+        self.append(Op::Not, Shape::BOOL, &[never], 0, Flags::empty()).def()
+    }
+
     /// An undefined condition may as well be false.
     fn known_condition(&self, condition: Def) -> Option<bool> {
         match self.op(condition) {

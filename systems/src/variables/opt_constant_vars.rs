@@ -51,10 +51,7 @@ pub fn opt_constant_vars(
         Ok(match b.op(inst) {
             // Only a copy into a replaced variable has a constant destination.
             Op::CopyDeref => Edit::Remove,
-            // A boolean may be the condition of a break, and an edit cannot drop the code that it would cut off.
-            Op::LoadDeref if b.bits(inst) != 1 => {
-                scratch.fold(b, types, variables, &derefs, inst)?.map_or(Edit::Keep, Edit::Replace)
-            }
+            Op::LoadDeref => scratch.fold(b, types, variables, &derefs, inst)?.map_or(Edit::Keep, Edit::Replace),
             _ => Edit::Keep,
         })
     })?;

@@ -49,6 +49,7 @@ impl Recipe {
             nodes: Vec::new(),
             values: Vec::new(),
             places: Vec::new(),
+            temporaries: Vec::new(),
             callees: Vec::new(),
             context: Context::default(),
         };
@@ -108,6 +109,8 @@ struct Generator<'a> {
     /// Values that dominate the code being generated.
     values: Vec<Value>,
     places: Vec<Place>,
+    /// Variables that have no first value. One is among the places only where it has surely been written.
+    temporaries: Vec<Place>,
     callees: Vec<Callee>,
     context: Context,
 }

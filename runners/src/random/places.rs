@@ -88,6 +88,22 @@ impl Generator<'_> {
         Place { variable, class, path: Vec::new(), tree, is_writable: true }
     }
 
+    pub fn declare_temporary(&mut self) -> Place {
+        let (class, tree) = (StorageClass::Function, self.tree(0, false));
+        Place { variable: self.module.variable(class, tree.id, None), class, path: Vec::new(), tree, is_writable: true }
+    }
+
+    pub fn any_temporary(&mut self) -> Place {
+        self.pick(&self.temporaries.clone())
+    }
+
+    /// Writes the whole of a temporary.
+    pub fn assign(&mut self, temporary: &Place) {
+        let Parts::Leaf(ty) = temporary.tree.parts else { unreachable!("it was declared as a leaf") };
+        let value = self.expression(ty, 2);
+        self.module.effect(Op::Store, &[temporary.variable, value.id]);
+    }
+
     fn initializer(&mut self, tree: &Tree) -> Id {
         let parts: Vec<Id> = match &tree.parts {
             _ if self.below(4) == 0 => return self.module.global(Op::ConstantNull, Some(tree.id), &[]),

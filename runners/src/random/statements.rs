@@ -125,6 +125,8 @@ impl Generator<'_> {
             self.places.push(place);
         }
 
+        self.temporaries = (0..6).map(|_| self.declare_temporary()).collect();
+
         let [lane, local, workgroup, subgroup] = globals.ids.each_ref().map(|place| {
             let Parts::Leaf(ty) = place.tree.parts else { unreachable!("it was declared as a leaf") };
             let whole = self.op(Op::Load, ty, &[place.variable]);
@@ -198,7 +200,7 @@ impl Generator<'_> {
 
     fn statements(&mut self, globals: &Globals, depth: u32) {
         for _ in 0..1 + self.below(2 + depth) {
-            self.optional(|this| match this.below(if depth == 0 { 11 } else { 20 }) {
+            self.optional(|this| match this.below(if depth == 0 { 12 } else { 23 }) {
                 0..7 => {
                     let place = this.any_place(|place| place.is_writable);
                     this.store(place, 3);
@@ -210,8 +212,14 @@ impl Generator<'_> {
                 }
                 9 => this.copy(),
                 10 => this.atomic(globals),
-                11..16 => this.conditional(globals, depth - 1),
-                16..19 => this.repetition(globals, depth - 1),
+                11 => {
+                    let temporary = this.any_temporary();
+                    this.assign(&temporary);
+                    this.places.push(temporary);
+                }
+                12..17 => this.conditional(globals, depth - 1),
+                17 => this.assignment_in_arms(globals, depth - 1),
+                18..22 => this.repetition(globals, depth - 1),
                 _ => this.switch(globals, depth - 1),
             });
         }
@@ -228,7 +236,7 @@ impl Generator<'_> {
 
     /// Statements whose values go out of scope after them. They go on to `next`, unless they may leave and do.
     fn region(&mut self, globals: &Globals, depth: u32, label: Id, next: Id, may_leave: bool) {
-        let values = self.values.len();
+        let (values, places) = (self.values.len(), self.places.len());
         self.module.label(label);
         self.statements(globals, depth);
         self.node(|this, is_omitted| {
@@ -241,6 +249,7 @@ impl Generator<'_> {
             }
         });
         self.values.truncate(values);
+        self.places.truncate(places);
     }
 
     fn leave_function(&mut self) {
@@ -263,6 +272,38 @@ impl Generator<'_> {
         self.module.label(merge);
     }
 
+    /// An `if` with one arm, which declares nothing.
+    fn only_if(&mut self, condition: Value, arm: impl FnOnce(&mut Self)) {
+        let [first, merge] = [(); 2].map(|()| self.module.id());
+        self.module.effect(Op::SelectionMerge, &[merge, 0]);
+        self.module.effect(Op::BranchConditional, &[condition.id, first, merge]);
+        self.module.label(first);
+        arm(self);
+        self.module.effect(Op::Branch, &[merge]);
+        self.module.label(merge);
+    }
+
+    /// Copies from a temporary to somewhere that shows.
+    fn use_temporary(&mut self, temporary: &Place) {
+        let (value, place) = (self.load(temporary.clone(), 1), self.any_place(|place| place.is_writable));
+        let (pointer, ty) = self.descend(place, 1);
+        let value = self.convert(value, ty);
+        self.module.effect(Op::Store, &[pointer, value.id]);
+    }
+
+    /// Reads a temporary where no one store dominates, yet some store has always run.
+    fn assignment_in_arms(&mut self, globals: &Globals, depth: u32) {
+        let (condition, temporary) = (self.expression(Type::BOOL, 2), self.any_temporary());
+        self.only_if(condition, |this| this.assign(&temporary));
+        self.statements(globals, depth);
+        if self.random.bool() {
+            return self.only_if(condition, |this| this.use_temporary(&temporary));
+        }
+        let otherwise = self.op(Op::LogicalNot, Type::BOOL, &[condition.id]);
+        self.only_if(otherwise, |this| this.assign(&temporary));
+        self.places.push(temporary);
+    }
+
     /// A loop with a counter, which is tested either before the body or after it.
     fn repetition(&mut self, globals: &Globals, depth: u32) {
         let (bound, before, outer) = (self.index(5, 2), self.module.block, self.context);
@@ -280,6 +321,15 @@ impl Generator<'_> {
         let ty = self.any_type();
         let escaping = self.expression(ty, 2);
         self.values.push(escaping);
+        self.optional(|this| {
+            let temporary = this.any_temporary();
+            if this.random.bool() {
+                let is_repeat = this.op(Op::INotEqual, Type::BOOL, &[counter.id, zero]);
+                this.only_if(is_repeat, |this| this.use_temporary(&temporary));
+            }
+            this.assign(&temporary);
+            this.places.push(temporary);
+        });
         let goes_on = self.op(Op::ULessThan, Type::BOOL, &[counter.id, bound]);
         let branch = |this: &mut Self, tests: bool, target: Id| match tests {
             true => this.module.effect(Op::BranchConditional, &[goes_on.id, target, merge]),

@@ -16,14 +16,17 @@ fn has_a_switch(generated: &Generated) -> bool {
 
 #[test]
 fn a_seed_decides_the_shader() {
-    let [first, again, other] = [1, 1, 2].map(|seed| Recipe::new(seed).generate());
+    let [first, again, other] = [1, 1, 2].map(|seed| Recipe::new(seed, 32).generate());
     assert_eq!((&first.spirv, &first.dispatch), (&again.spirv, &again.dispatch));
     assert_ne!(first.spirv, other.spirv);
 }
 
 #[test]
 fn reducing_keeps_the_failure_and_little_else() {
-    let recipe = (0..).map(Recipe::new).find(|recipe| count(&recipe.generate(), Op::Switch) > 1).expect("no end");
+    let recipe = (0..)
+        .map(|seed| Recipe::new(seed, 32))
+        .find(|recipe| count(&recipe.generate(), Op::Switch) > 1)
+        .expect("no end");
     let reduced = recipe.reduce(has_a_switch).generate();
     assert_eq!(count(&reduced, Op::Switch), 1);
     // The entry point always starts by clearing its shared memory.
@@ -35,7 +38,7 @@ fn reducing_keeps_the_failure_and_little_else() {
 fn shaders_are_valid() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for seed in 0..200 {
-        let recipe = if seed % 20 == 0 { Recipe::new(seed).reduce(has_a_switch) } else { Recipe::new(seed) };
+        let recipe = if seed % 20 == 0 { Recipe::new(seed, 32).reduce(has_a_switch) } else { Recipe::new(seed, 32) };
         std::fs::write(&file, recipe.generate().spirv).unwrap();
         let output = Command::new("spirv-val").args(["--target-env", "vulkan1.3"]).arg(file.path()).output().unwrap();
         assert!(output.status.success(), "seed {seed}: {}", String::from_utf8_lossy(&output.stderr));

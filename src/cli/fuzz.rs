@@ -3,19 +3,23 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use tepui::ir::shader::ShaderView;
-use tepui::{Compiler, Error, Options, Target};
+use tepui::Target;
+use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::random::{Generated, Recipe};
-use tepui_runners::{emulator, interp, recorded};
+use tepui_runners::{recorded, vulkan};
 
+use crate::device::{Compiled, Executor};
 use crate::inputs::{one_line, parse_subgroup_size};
+use crate::run::Runner;
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, outputs};
 
+/// The front end has read the functions by this step of any schedule that is of use.
+const READING_STEPS: usize = 8;
+
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What executes the compiled shaders
+    /// What executes them. Vulkan is given the modules as they are generated, which tests the interpreter
     #[arg(long, value_enum)]
     on: Runner,
     /// The seed of the first shader
@@ -24,7 +28,7 @@ pub struct Arguments {
     /// How many shaders to try
     #[arg(short = 'n', value_name = "COUNT", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     count: u32,
-    /// The lanes in a subgroup [default: both 32 and 64]
+    /// The lanes in a subgroup [default: 32 and 64; on Vulkan, the driver's]
     #[arg(long, value_name = "N", value_parser = parse_subgroup_size)]
     subgroup: Option<u32>,
     /// Make buffer accesses out of range read zero and write nothing
@@ -39,105 +43,99 @@ pub struct Arguments {
     setup: Setup,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Runner {
-    /// The interpreter, on the IR that the back end is given
-    Interp,
-    /// The emulator, on the encoded RDNA3 code
-    Gfx1100,
-}
-
-impl Runner {
-    fn goal(self) -> tepui::Goal {
-        if self == Runner::Interp { tepui::Goal::Ir } else { tepui::Goal::Code }
-    }
-}
-
 /// One way to compile and run shaders.
 struct Trial<'a> {
+    arguments: &'a Arguments,
     session: &'a Session<'a>,
-    on: Runner,
-    options: Options,
+    driver: Option<&'a vulkan::Driver>,
+    subgroup_size: u32,
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
-    let session = Session::new(&arguments.setup, Target::Gfx1100)?;
-    let sizes = arguments.subgroup.filter(|&size| size != 0).map_or(vec![32, 64], |size| vec![size]);
+    let session = &Session::new(&arguments.setup, Target::Gfx1100)?;
+    let driver = (arguments.on == Runner::Vulkan).then(vulkan::Driver::open).transpose()?;
+    let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
     let try_seed = |&seed: &u64| {
         sizes.iter().try_for_each(|&subgroup_size| {
-            let options = Options { subgroup_size, robust: arguments.robust, ..Options::default() };
-            let trial = Trial { session: &session, on: arguments.on, options };
-            trial
-                .try_recipe(Recipe::new(seed), arguments.output.as_deref())
-                .context(format!("at subgroup size {subgroup_size}"))
+            let trial = Trial { arguments, session, driver: driver.as_ref(), subgroup_size };
+            trial.try_seed(seed).map_err(|cause| format!("at subgroup size {subgroup_size}: {cause}"))
         })
     };
     let (seeds, mut failed) = ((arguments.seed.into()..).take(arguments.count as usize).collect::<Vec<u64>>(), 0);
     arguments.threads.for_each(&seeds, try_seed, |seed, outcome| {
-        let Err(error) = outcome else { return Ok(()) };
+        let Err(cause) = outcome else { return Ok(()) };
         failed += 1;
-        Ok(writeln!(std::io::stdout(), "FAIL seed {seed} {}", one_line(&format!("{error:#}")))?)
+        Ok(writeln!(std::io::stdout(), "FAIL seed {seed} {}", one_line(&cause))?)
     })?;
     writeln!(std::io::stdout(), "{} passed, {failed} failed", arguments.count - failed)?;
     Ok(failed == 0)
 }
 
+/// Numbers change as a shader shrinks, but the rest of the message should not.
+fn kind_of(failure: &Stop) -> String {
+    failure.to_string().split(' ').filter(|word| !word.contains(char::is_numeric)).take(6).collect()
+}
+
 impl Trial<'_> {
-    fn try_recipe(&self, recipe: Recipe, folder: Option<&Path>) -> Result<()> {
-        let outcome = self.check(&recipe.generate(), &mut None);
-        let (Err(error), Some(folder)) = (&outcome, folder) else { return outcome };
-        // Numbers change as the shader shrinks, but the kind of failure must not.
-        let kind = |error: &anyhow::Error| {
-            let message = format!("{error:#}");
-            message.split(' ').take_while(|word| !word.contains(char::is_numeric)).collect::<String>()
-        };
-        let (path, mut expected) = (folder.join(format!("seed{}", recipe.seed)), None);
-        let fails_alike =
-            |smaller: &Generated| self.check(smaller, &mut None).is_err_and(|new| kind(&new) == kind(error));
-        let reduced = recipe.reduce(fails_alike).generate();
-        let outcome = self.check(&reduced, &mut expected);
-        let (module, expected) =
-            (path.with_extension("spv"), expected.unwrap_or_else(|| reduced.dispatch.memory.clone()));
-        let kernel = module.file_name().unwrap_or_default().to_string_lossy();
-        let (description, data) =
-            recorded::exact_case(&kernel, &reduced.dispatch, self.options.subgroup_size, &expected);
-        outputs::write(&module, &reduced.spirv)?;
-        outputs::write(&path.with_extension("json"), description.as_bytes())?;
-        outputs::write(&path.with_extension("bin"), &data)?;
-        outcome
+    fn try_seed(&self, seed: u64) -> Result<(), Stop> {
+        let recipe = Recipe::new(seed, self.subgroup_size);
+        let outcome = self.check(&recipe.generate());
+        let (Err(failure), Some(folder)) = (&outcome, &self.arguments.output) else { return outcome };
+        let reduced = recipe.reduce(|smaller| self.check(smaller).is_err_and(|new| kind_of(&new) == kind_of(failure)));
+        let reduced = reduced.generate();
+        self.save(&reduced, &folder.join(format!("seed{seed}"))).map_err(|error| Stop::fail(format!("{error:#}")))?;
+        self.check(&reduced)
     }
 
-    /// Compares the compiled shader with the front end's IR, whose result is left in `expected`.
-    fn check(&self, generated: &Generated, expected: &mut Option<Vec<u8>>) -> Result<()> {
-        let actual = self.session.with_compiler(|compiler| self.run(compiler, generated, expected))?;
-        let expected = expected.as_ref().context("the schedule reads no functions")?;
+    fn save(&self, generated: &Generated, stem: &Path) -> anyhow::Result<()> {
+        let (module, dispatch) = (stem.with_extension("spv"), &generated.dispatch);
+        // Without a reference, the case still shows the error that there is none.
+        let expected = self.reference(generated).unwrap_or_else(|_| dispatch.memory.clone());
+        let kernel = module.file_name().unwrap_or_default().to_string_lossy();
+        let (description, data) = recorded::exact_case(&kernel, dispatch, self.subgroup_size, &expected);
+        outputs::write(&module, &generated.spirv)?;
+        outputs::write(&stem.with_extension("bin"), &data)?;
+        outputs::write(&stem.with_extension("json"), description.as_bytes())
+    }
+
+    fn check(&self, generated: &Generated) -> Result<(), Stop> {
+        let actual = match (self.driver, self.arguments.on) {
+            (Some(driver), _) => run(generated, &mut driver.runner(&[self.subgroup_size])),
+            (None, Runner::Interp) => self.run_compiled(generated, Executor::Interpreter),
+            (None, _) => self.run_compiled(generated, Executor::Emulator { through_elf: false }),
+        }?;
+        let expected = self.reference(generated).map_err(|failure| failure.at("before lowering"))?;
         for buffer in &generated.dispatch.buffers {
             let mut pairs = actual[buffer.range.clone()].iter().zip(&expected[buffer.range.clone()]).enumerate();
             if let Some((byte, (actual, expected))) = pairs.find(|(_, (actual, expected))| actual != expected) {
-                bail!("byte {byte} of binding {} is {actual:#04x}, not {expected:#04x}", buffer.binding);
+                let binding = buffer.binding;
+                return Err(Stop::Fail(format!(
+                    "byte {byte} of binding {binding} is {actual:#04x}, not {expected:#04x}"
+                )));
             }
         }
         Ok(())
     }
 
-    fn run(&self, compiler: &mut Compiler, generated: &Generated, expected: &mut Option<Vec<u8>>) -> Result<Vec<u8>> {
-        let interpret = |shader: &ShaderView| {
-            let mut dispatch = generated.dispatch.clone();
-            interp::run(shader, &mut dispatch, interp::Options::default()).map(|()| dispatch.memory)
-        };
-        compiler.run(&generated.spirv, &self.options, self.on.goal(), |step| {
-            self.session.observe(step)?;
-            if expected.is_none() && !step.shader().functions.is_empty() {
-                let blame = |error| Error::Internal(format!("after {}: {error}", step.report.system));
-                *expected = Some(interpret(&step.shader()).map_err(blame)?);
-            }
-            Ok(())
-        })?;
-        if self.on == Runner::Interp {
-            return Ok(interpret(&compiler.shader())?);
-        }
-        let mut dispatch = generated.dispatch.clone();
-        emulator::run(compiler.kernel()?, &mut dispatch)?;
-        Ok(dispatch.memory)
+    /// What the first IR that can be interpreted leaves in memory.
+    fn reference(&self, generated: &Generated) -> Result<Vec<u8>, Stop> {
+        let mut outcomes =
+            (0..READING_STEPS).map(|step| self.run_compiled(generated, Executor::InterpreterAfter(step)));
+        let found = outcomes.find(|outcome| !matches!(outcome, Err(Stop::Skip(_))));
+        found.unwrap_or_else(|| Err(Stop::fail("there is no IR to interpret")))
     }
+
+    fn run_compiled(&self, generated: &Generated, executor: Executor) -> Result<Vec<u8>, Stop> {
+        let Trial { session, subgroup_size, arguments, .. } = *self;
+        let outcome = session.with_compiler(|compiler| {
+            Ok(run(generated, &mut Compiled::new(session, compiler, executor, subgroup_size, arguments.robust)))
+        });
+        outcome.map_err(Stop::fail)?
+    }
+}
+
+fn run(generated: &Generated, device: &mut impl Device) -> Result<Vec<u8>, Stop> {
+    let pipeline = Pipeline { spirv: generated.spirv.clone(), entry: "main".into(), ..Pipeline::default() };
+    let mut dispatch = generated.dispatch.clone();
+    device.run(&pipeline, &mut dispatch).map(|()| dispatch.memory)
 }

@@ -52,13 +52,30 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Runner {
+pub enum Runner {
     /// The interpreter, on the IR that the back end is given
     Interp,
     /// The emulator, on the encoded RDNA3 code
     Gfx1100,
     /// The system's Vulkan driver
     Vulkan,
+}
+
+impl Runner {
+    /// The sizes to run at, given what `--subgroup` says.
+    pub fn subgroup_sizes(self, driver: Option<&vulkan::Driver>, wanted: Option<u32>) -> Result<Vec<u32>, Usage> {
+        let offered = match (driver, self) {
+            (Some(driver), _) => driver.subgroup_sizes(),
+            (None, Runner::Interp) => &[4, 8, 16, 32, 64],
+            (None, _) => &[32, 64],
+        };
+        match wanted {
+            None | Some(0) if driver.is_some() => Ok(offered.to_vec()),
+            None | Some(0) => Ok(vec![32, 64]),
+            Some(size) if offered.contains(&size) => Ok(vec![size]),
+            Some(size) => Err(Usage(format!("--subgroup {size}: this runner has subgroups of {offered:?}"))),
+        }
+    }
 }
 
 enum Case {
@@ -92,17 +109,7 @@ pub fn main(arguments: &Arguments) -> Outcome {
         return Err(Usage("--unoptimised needs --on vulkan".into()).into());
     }
     let driver = arguments.unoptimised.then(vulkan::Driver::open).transpose()?;
-    let offered = match (&driver, arguments.on) {
-        (Some(driver), _) => driver.subgroup_sizes(),
-        (None, Runner::Interp) => &[4, 8, 16, 32, 64],
-        (None, _) => &[32, 64],
-    };
-    let sizes = match arguments.subgroup {
-        None | Some(0) if driver.is_some() => offered.to_vec(),
-        None | Some(0) => vec![32, 64],
-        Some(size) if offered.contains(&size) => vec![size],
-        Some(size) => return Err(Usage(format!("--subgroup {size}: this runner has subgroups of {offered:?}")).into()),
-    };
+    let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
     let extensions = [&["json"], &Script::EXTENSIONS[..]].concat();
     let mut paths = Vec::new();
     for path in &arguments.cases {

@@ -23,7 +23,9 @@ const WORKGROUPS: u32 = 2;
 /// Names a shader.
 #[derive(Clone, Debug)]
 pub struct Recipe {
-    pub seed: u64,
+    seed: u64,
+    /// No cluster of lanes is larger.
+    subgroup_size: u32,
     /// The statements that are left out, and the expressions that are replaced by simple ones.
     omitted: BTreeSet<u64>,
 }
@@ -37,15 +39,15 @@ pub struct Generated {
 }
 
 impl Recipe {
-    pub fn new(seed: u64) -> Recipe {
-        Recipe { seed, omitted: BTreeSet::new() }
+    pub fn new(seed: u64, subgroup_size: u32) -> Recipe {
+        Recipe { seed, subgroup_size, omitted: BTreeSet::new() }
     }
 
     pub fn generate(&self) -> Generated {
         let mut generator = Generator {
             module: Module::default(),
             random: Rng::with_seed(self.seed),
-            omitted: &self.omitted,
+            recipe: self,
             nodes: Vec::new(),
             values: Vec::new(),
             places: Vec::new(),
@@ -104,7 +106,7 @@ struct Callee {
 struct Generator<'a> {
     module: Module,
     random: Rng,
-    omitted: &'a BTreeSet<u64>,
+    recipe: &'a Recipe,
     nodes: Vec<u64>,
     /// Values that dominate the code being generated.
     values: Vec<Value>,
@@ -120,7 +122,7 @@ impl Generator<'_> {
     fn node<T>(&mut self, build: impl FnOnce(&mut Self, bool) -> T) -> T {
         let seed = self.random.u64(..);
         let outer = std::mem::replace(&mut self.random, Rng::with_seed(seed));
-        let is_omitted = self.omitted.contains(&seed);
+        let is_omitted = self.recipe.omitted.contains(&seed);
         self.nodes.extend((!is_omitted).then_some(seed));
         let built = build(self, is_omitted);
         self.random = outer;

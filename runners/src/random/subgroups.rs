@@ -75,7 +75,7 @@ impl Generator<'_> {
         let operation = self.pick(&[Reduce, ClusteredReduce, InclusiveScan, ExclusiveScan][..choices]);
         let mut operands = vec![self.module.u32(Scope::Subgroup as u32), operation as u32, id];
         if operation == ClusteredReduce {
-            let size = 1 << self.below(6);
+            let size = self.recipe.subgroup_size.min(1 << self.below(7));
             operands.push(self.module.u32(size));
         }
         let total = self.op(op, ty, &operands);

@@ -34,8 +34,8 @@ pub fn rdna_configure(
     launch.wave_size = match info.subgroup_size {
         0 if invocations <= 32 => 32,
         0 => 64,
-        size @ (32 | 64) => size,
-        size => return Err(unsupported!("subgroup size {size}; RDNA has 32 and 64")),
+        // The IR can be lowered for any size. Those that RDNA lacks are refused when code is asked for.
+        size => size,
     };
     info.subgroup_size = launch.wave_size;
     launch.float_mode = float_mode(**controls)?;

@@ -48,6 +48,9 @@ pub fn rdna_survey(
     if info.stage != Stage::Compute {
         return Err(unsupported!("{} shaders on RDNA", <&str>::from(info.stage)));
     }
+    if !matches!(info.subgroup_size, 0 | 32 | 64) {
+        return Err(unsupported!("subgroup size {}; RDNA has 32 and 64", info.subgroup_size));
+    }
     survey.run(&entry_point(functions, &bodies).tables());
     Ok(false)
 }

@@ -1,0 +1,49 @@
+//! A seeded slice of `tepui fuzz`, and the ways to trace a miscompile to its system.
+#![cfg(feature = "cli")]
+
+use std::process::Command;
+
+/// The exit status and the standard output.
+fn tepui(arguments: &str, paths: &[&std::path::Path]) -> (Option<i32>, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_tepui")).args(arguments.split(' ')).args(paths).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+}
+
+fn passes(arguments: &str, count: u32) {
+    assert_eq!(tepui(&format!("fuzz {arguments} -n {count}"), &[]), (Some(0), format!("{count} passed, 0 failed\n")));
+}
+
+#[test]
+fn lowering_keeps_the_results_of_random_shaders() {
+    passes("--on interp --validate", 60);
+    passes("--on interp --validate --seed 100 --subgroup 4 --robust", 20);
+    passes("--on interp --validate --seed 200 --subgroup 16 --schedule specialize-late", 20);
+}
+
+#[test]
+fn code_keeps_the_results_of_random_shaders() {
+    passes("--on gfx1100 --seed 300", 60);
+    passes("--on gfx1100 --seed 400 --robust", 20);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn the_interpreter_agrees_with_vulkan() {
+    passes("--on vulkan", 50);
+}
+
+#[test]
+fn a_miscompile_is_found_reduced_and_blamed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (schedule, cases) = (folder.path().join("wrong.toml"), folder.path().join("cases"));
+    // The shaders have two workgroups, so this makes the second take itself for the first.
+    let wrong = "{ name = 'lower_system_values', largest_dispatch = [1, 1, 1] }";
+    let (_, text) = tepui("passes --schedule default", &[]);
+    std::fs::write(&schedule, text.replace("\"lower_system_values\"", wrong)).unwrap();
+
+    let (status, report) = tepui("fuzz --on interp -n 1 --schedule", &[&schedule, "-o".as_ref(), &cases]);
+    assert!(status == Some(1) && report.starts_with("FAIL seed 0 at subgroup size 32: byte "), "{report}");
+    let (status, report) = tepui("run --on interp --check-passes --schedule", &[&schedule, &cases]);
+    assert!(status == Some(1) && report.contains("after lower_system_values: "), "{report}");
+    assert_eq!(tepui("run --on interp --check-passes", &[&cases]).0, Some(0));
+}

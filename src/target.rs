@@ -5,7 +5,7 @@ use tepui_core::schedule::SystemInfo;
 
 use tepui_rdna::Output;
 
-use crate::Kernel;
+use crate::{Kernel, Schedule};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -23,8 +23,15 @@ impl Target {
     }
 
     /// The stages, in TOML, that come before the shared ones and after them.
-    pub(crate) fn stages(self) -> [&'static str; 2] {
-        tepui_rdna::STAGES
+    pub(crate) fn stages(self, forces_spilling: bool) -> [String; 2] {
+        const ASSIGN: &str = r#""rdna_assign_registers""#;
+        let few_registers = format!("{{ name = {ASSIGN}, sgprs = 24, vgprs = 24 }}");
+        tepui_rdna::STAGES.map(|text| text.replace(ASSIGN, if forces_spilling { &few_registers } else { ASSIGN }))
+    }
+
+    /// Stages that check the code, to go at the end of a schedule. They take longer than the compile.
+    pub fn checks(self) -> Schedule {
+        tepui_rdna::CHECKS.parse().expect("the schedules that come with the compiler parse")
     }
 
     pub(crate) fn install(self, world: &mut World) {

@@ -18,10 +18,10 @@ const WAITING_RESULTS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Setup {
-    /// The systems to run: default, specialize-late, or a TOML file
+    /// The systems to run: default, specialize-late, force-spill, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     schedule: String,
-    /// Check the IR after each system
+    /// Check the IR after each system, and the registers, waits and hazards of the code
     #[arg(long, help_heading = "Debugging")]
     validate: bool,
     /// Print the IR to standard error after these systems, or after all that change it
@@ -40,13 +40,16 @@ impl<'a> Session<'a> {
     pub fn new(setup: &'a Setup, target: Target) -> Result<Session<'a>> {
         let name = &setup.schedule;
         let usage = |error: &dyn std::fmt::Display| Usage(format!("--schedule {name}: {error}"));
-        let schedule = match tepui::named_schedule(name, target) {
+        let mut schedule: Schedule = match tepui::named_schedule(name, target) {
             Some(schedule) => schedule,
             None => {
                 let text = crate::inputs::read_text(Path::new(name)).map_err(|error| usage(&error))?;
                 text.parse().map_err(|error| usage(&error))?
             }
         };
+        if setup.validate && schedule.stages.iter().any(|stage| stage.name == "backend") {
+            schedule.stages.extend(target.checks().stages);
+        }
         let compiler = Compiler::with_schedule(target, &schedule).map_err(|error| usage(&error))?;
         let runs = |name: &str| schedule.stages.iter().flat_map(|stage| &stage.systems).any(|entry| entry.name == name);
         if let Some(name) = setup.print_after.iter().find(|name| *name != "all" && !runs(name)) {

@@ -2,10 +2,7 @@
 
 use crate::{Schedule, Target};
 
-const READERS: [(&str, &str); 2] =
-    [("default", include_str!("default.toml")), ("specialize-late", include_str!("specialize_late.toml"))];
-
-pub const SCHEDULE_NAMES: [&str; 2] = [READERS[0].0, READERS[1].0];
+pub const SCHEDULE_NAMES: [&str; 3] = ["default", "specialize-late", "force-spill"];
 
 /// One of [`SCHEDULE_NAMES`].
 pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
@@ -14,7 +11,11 @@ pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
 
 /// A named schedule in TOML, as a start for one's own.
 pub fn schedule_text(name: &str, target: Target) -> Option<String> {
-    let (_, reader) = READERS.iter().find(|(known, _)| *known == name)?;
-    let [before, after] = target.stages();
-    Some([reader, before, tepui_systems::SCHEDULE, after].join("\n"))
+    let reader = match name {
+        "default" | "force-spill" => include_str!("default.toml"),
+        "specialize-late" => include_str!("specialize_late.toml"),
+        _ => return None,
+    };
+    let [before, after] = target.stages(name == "force-spill");
+    Some([reader, &before, tepui_systems::SCHEDULE, &after].join("\n"))
 }

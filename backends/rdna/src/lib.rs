@@ -15,6 +15,7 @@ mod select;
 
 use allocate::{assign, liveness, spill};
 use bevy_ecs::prelude::*;
+use check::systems;
 use finish::{encode, hazards, resolve, waits};
 use kernel::Kernel;
 use prepare::{configure, divergence, lower_ops, survey};
@@ -33,10 +34,15 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     waits::rdna_insert_waits [] "Waits for loads before their registers are used";
     hazards::rdna_fix_hazards [] "Stalls where the pipeline would read a stale value";
     encode::rdna_encode [] "Writes the words of the kernel";
+    systems::rdna_check_registers [] "Checks that no register is overwritten while it is needed";
+    systems::rdna_check_code [] "Checks the operands, waits and hazards of the finished code on every path";
 };
 
 /// The stages, in TOML, that go before the shared ones and after them.
 pub const STAGES: [&str; 2] = [include_str!("configure.toml"), include_str!("schedule.toml")];
+
+/// A stage, in TOML, that checks what the others made.
+pub const CHECKS: &str = "[[stage]]\nname = 'check'\nsystems = ['rdna_check_registers', 'rdna_check_code']";
 
 /// What the back end makes. Its allocations are reused by the next compile.
 #[derive(Resource, Debug, Default)]

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use bevy_ecs::prelude::*;
-use tepui_core::Progress;
+use tepui_core::{Error, Progress};
 
 use crate::isa::Flags;
 use crate::machine::{Code, Flow, Immediate, Immediates, Jump, Kind, Operand, Register, Registers, Row, Source};
@@ -34,6 +34,8 @@ pub struct Liveness {
 }
 
 pub const NO_HINT: u32 = Operand::NONE.index() as u32;
+/// The lists at labels grow with the product of two sizes, so their sum is bounded.
+const MAX_LIVE_AT_LABELS: usize = 1 << 25;
 const DEAD: u32 = u32::MAX;
 
 /// The live scalar and vector registers, as lists that can be read without a search.
@@ -68,6 +70,9 @@ pub fn rdna_liveness(
         if walk.step(&rows[inst.index()], &immediates.0[inst.index()]) {
             first_kept -= 1;
             order[first_kept] = inst;
+        }
+        if walk.liveness.live.len() > MAX_LIVE_AT_LABELS {
+            return Err(Error::Limit("too many values are live across too much control flow".into()));
         }
     }
     order.drain(..first_kept);

@@ -1,8 +1,10 @@
-//! Static checks of finished code. They see only its words, and share no logic with the phases that wrote them.
+//! Static checks, which share no logic with the phases that they check. All but that of registers see only the words.
 
 mod hazards;
 mod paths;
+mod registers;
 mod steps;
+pub(crate) mod systems;
 mod waits;
 
 use crate::isa::{CODE_END, DecodeError, OperandError, Reg};

@@ -17,7 +17,7 @@ pub enum Executor {
     /// On the IR as it is after this step of the schedule.
     InterpreterAfter(usize),
     /// On code that has passed the static checks.
-    Emulator { through_elf: bool },
+    Emulator { through_elf: bool, imprecise: bool },
 }
 
 #[derive(Default)]
@@ -111,7 +111,7 @@ impl Device for Compiled<'_> {
             }
             _ if !is_new => {}
             Executor::Interpreter => self.compile(pipeline, |_, _| ())?,
-            Executor::Emulator { through_elf } => {
+            Executor::Emulator { through_elf, .. } => {
                 self.compile(pipeline, |_, _| ())?;
                 self.load_kernel(through_elf)?;
             }
@@ -119,10 +119,12 @@ impl Device for Compiled<'_> {
         if is_new {
             self.current = Some(pipeline.clone());
         }
-        if self.executor == Executor::Interpreter {
+        let Executor::Emulator { imprecise, .. } = self.executor else {
             return interpret(&self.compiler.shader(), dispatch);
-        }
-        self.record.instructions += emulator::run(&self.kernel, dispatch).map_err(Stop::fail)?.instructions;
+        };
+        let options = emulator::Options { imprecise, ..emulator::Options::default() };
+        self.record.instructions +=
+            emulator::run_with(&self.kernel, dispatch, options).map_err(Stop::fail)?.instructions;
         Ok(())
     }
 }

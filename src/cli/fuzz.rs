@@ -102,7 +102,7 @@ impl Trial<'_> {
         let actual = match (self.driver, self.arguments.on) {
             (Some(driver), _) => run(generated, &mut driver.runner(&[self.subgroup_size])),
             (None, Runner::Interp) => self.run_compiled(generated, Executor::Interpreter),
-            (None, _) => self.run_compiled(generated, Executor::Emulator { through_elf: false }),
+            (None, _) => self.run_compiled(generated, Executor::Emulator { through_elf: false, imprecise: true }),
         }?;
         let expected = self.reference(generated).map_err(|failure| failure.at("before lowering"))?;
         for buffer in &generated.dispatch.buffers {

@@ -33,11 +33,14 @@ pub struct Arguments {
     /// Write an ELF code object, and run what loading it gives
     #[arg(long)]
     through_elf: bool,
+    /// Make the emulator's reciprocals, roots and other transcendentals as wrong as the hardware's may be
+    #[arg(long)]
+    imprecise: bool,
     /// Report how many instructions the emulator executed
     #[arg(long)]
     count: bool,
     /// Give the driver each case's own module, which Tepui has not touched
-    #[arg(long, required_if_eq("on", "vulkan"), conflicts_with_all = ["robust", "through_elf", "count", "check_passes"])]
+    #[arg(long, required_if_eq("on", "vulkan"), conflicts_with_all = ["robust", "through_elf", "imprecise", "count", "check_passes"])]
     unoptimised: bool,
     /// Keep the SPIR-V that glslang and spirv-as make of scripts in this folder, for the next run
     #[arg(long, value_name = "DIR")]
@@ -162,7 +165,7 @@ fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32
         };
         let (outcome, record) = run_on(match arguments.on {
             Runner::Interp => Executor::Interpreter,
-            _ => Executor::Emulator { through_elf: arguments.through_elf },
+            _ => Executor::Emulator { through_elf: arguments.through_elf, imprecise: arguments.imprecise },
         });
         for (&step, system) in record.changes.iter().filter(|_| arguments.check_passes) {
             if let (Err(failure @ Stop::Fail(_)), _) = run_on(Executor::InterpreterAfter(step)) {

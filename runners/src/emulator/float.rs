@@ -4,13 +4,17 @@ use half::f16;
 
 use super::Fault;
 
-/// The `FLOAT_MODE` field: two bits each for rounding at 32 bits and at 16 and 64, then the same for denormals.
 #[derive(Clone, Copy)]
-pub struct FloatMode(pub u8);
+pub struct FloatMode {
+    /// The `FLOAT_MODE` field: two bits each for rounding at 32 bits and at 16 and 64, then the same for denormals.
+    pub bits: u8,
+    /// See [`Options::imprecise`](super::Options::imprecise).
+    pub imprecise: bool,
+}
 
 impl FloatMode {
     fn field(self, float: Float) -> u8 {
-        if float == Float::SINGLE { self.0 } else { self.0 >> 2 }
+        if float == Float::SINGLE { self.bits } else { self.bits >> 2 }
     }
 
     /// Vulkan has no other rounding than to the nearest and toward zero.
@@ -96,6 +100,16 @@ fn single_rounded_to_odd(value: f64) -> f32 {
         return nearest;
     }
     f32::from_bits((nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs())) | 1)
+}
+
+/// The farther of the two numbers with a single's 24 digits that enclose `value`.
+pub fn worst_neighbour(value: f64) -> f64 {
+    const UNIT: u64 = 1 << 29;
+    let (bits, dropped) = (value.to_bits(), value.to_bits() % UNIT);
+    if dropped == 0 || !value.is_normal() {
+        return value;
+    }
+    f64::from_bits(bits - dropped + if dropped < UNIT / 2 { UNIT } else { 0 })
 }
 
 /// `a + b`, rounded to odd. With the exact product of two `f32`s as `a`, this makes a fused multiply-add.

@@ -6,8 +6,7 @@
 //! - Scalar loads without `glc` see the memory as it was before the dispatch.
 //! - Operands must be legal, and LDS accesses naturally aligned.
 //!
-//! Pipeline hazards are left to `tepui_rdna::check`. Transcendental results are correctly rounded, which the
-//! hardware's are not.
+//! Pipeline hazards are left to `tepui_rdna::check`.
 
 mod atomic;
 mod error;
@@ -32,11 +31,14 @@ pub use error::{Error, Fault};
 pub struct Options {
     /// How many instructions one workgroup may execute before it counts as looping for ever.
     pub instruction_limit: u64,
+    /// Makes 32- and 64-bit transcendentals as wrong as AMD's guide allows: up to one unit in the last place of a
+    /// single. Otherwise they are correctly rounded, which the hardware's are not.
+    pub imprecise: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { instruction_limit: 50_000_000 }
+        Options { instruction_limit: 50_000_000, imprecise: false }
     }
 }
 

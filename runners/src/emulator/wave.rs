@@ -68,7 +68,7 @@ impl Wave {
             scc: true,
             vgprs: (0..launch.vgprs.max(1)).map(|_| std::array::from_fn(|_| garbage(&mut rng))).collect(),
             scratch: garbage_bytes((launch.scratch_bytes * launch.wave_size) as usize),
-            float_mode: FloatMode(launch.float_mode),
+            float_mode: FloatMode { bits: launch.float_mode, imprecise: false },
             pending: Pending::default(),
         }
     }

@@ -42,6 +42,7 @@ impl<'a> Workgroup<'a> {
         memory.unfinished.clear();
         for (wave, index) in self.waves.iter_mut().zip(0..) {
             self.setup.start(wave, id, index);
+            wave.float_mode.imprecise = self.options.imprecise;
         }
         self.statistics.waves += self.waves.len() as u64;
         let mut budget = self.options.instruction_limit;
@@ -115,8 +116,8 @@ fn control(program: &[Instruction], step: &Step, wave: &mut Wave) -> Result<(), 
         s_set_inst_prefetch_distance => {}
         s_sendmsg if inst.imm == DEALLOC_VGPRS => {}
         s_waitcnt | s_waitcnt_vmcnt | s_waitcnt_lgkmcnt | s_waitcnt_vscnt => wave.pending.wait(step),
-        s_round_mode => wave.float_mode.0 = wave.float_mode.0 & 0xf0 | mode,
-        s_denorm_mode => wave.float_mode.0 = wave.float_mode.0 & 15 | mode << 4,
+        s_round_mode => wave.float_mode.bits = wave.float_mode.bits & 0xf0 | mode,
+        s_denorm_mode => wave.float_mode.bits = wave.float_mode.bits & 15 | mode << 4,
         s_barrier => wave.state = State::AtBarrier,
         s_endpgm => wave.state = State::Ended,
         s_setpc_b64 => {

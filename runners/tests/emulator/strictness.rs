@@ -37,7 +37,7 @@ fn run(kernel: &Kernel) -> Result<Vec<u32>, Error> {
     let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
     dispatch.add_buffer(0, 0, 0, &[7, 0, 0, 0, 7, 0, 0, 0]);
     dispatch.memory.extend([9, 0, 0, 0]);
-    emulator::run_with(kernel, &mut dispatch, Options { instruction_limit: 1000 })?;
+    emulator::run_with(kernel, &mut dispatch, Options { instruction_limit: 1000, imprecise: true })?;
     Ok(dispatch.memory.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }
 
@@ -98,6 +98,15 @@ fn a_barrier_does_not_finish_stores() {
     };
     assert_eq!(run(&exchange(&[wait_for_all()])), Ok(vec![63, 63, 9]));
     assert_eq!(fault(&exchange(&[])), Fault::UnfinishedStore(1));
+}
+
+#[test]
+fn an_imprecise_reciprocal_is_rounded_the_wrong_way_unless_it_is_exact() {
+    let reciprocal = |value: f32| {
+        let code = [set(V(2), value.to_bits()), Inst::with(v_rcp_f32, &[V(2)], &[V(2)]), store(2)];
+        f32::from_bits(run(&with_buffer(&code)).unwrap()[0])
+    };
+    assert_eq!([reciprocal(3.0), reciprocal(4.0)], [(1f32 / 3.0).next_down(), 0.25]);
 }
 
 #[test]

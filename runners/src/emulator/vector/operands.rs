@@ -4,7 +4,7 @@ use tepui_rdna::isa::{Flags, Format, Inst, Opcode, OperandType};
 
 use super::Lanewise;
 use crate::emulator::Fault;
-use crate::emulator::float::{Float, FloatMode};
+use crate::emulator::float::{Float, FloatMode, worst_neighbour};
 use crate::emulator::wave::{Vgpr, Wave, extend};
 
 /// Which half of a packed result is being computed. Every other result counts as low.
@@ -130,6 +130,9 @@ fn round(inst: &Inst, operation: Lanewise, float: Float, mode: FloatMode, lanes:
         return Err(Fault::NotEmulated("f64 arithmetic that rounds toward zero"));
     }
     let flushes = mode.flushes_outputs(float) || always_flushes(inst.op);
+    if mode.imprecise && float != Float::HALF && inst.op.info().has(Flags::TRANSCENDENTAL) {
+        map(lanes, |bits| worst_neighbour(f64::from_bits(bits)).to_bits());
+    }
     // The hardware ignores the multiplier when it keeps denormals.
     let multiplies = inst.modifiers.omod != 0 && flushes;
     if multiplies {

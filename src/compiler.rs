@@ -11,6 +11,9 @@ use crate::{Kernel, Target, named_schedule};
 /// The stage at which the IR is final. A schedule without one makes only IR.
 const BACKEND: &str = "backend";
 
+/// The systems that make a shader, which every other system needs.
+const READERS: [&str; 2] = ["read_declarations", "read_functions"];
+
 /// What may differ from one compile to the next.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -63,13 +66,17 @@ impl Compiler {
         Compiler::with_schedule(target, &schedule).expect("the default schedule is sound")
     }
 
-    /// Fails if the schedule names a system or an option that does not exist.
+    /// Fails if the schedule names a system or an option that does not exist, or does not start by reading.
     pub fn with_schedule(target: Target, schedule: &Schedule) -> Result<Compiler> {
         let mut world = World::new();
         let shader = Shader::spawn(&mut world);
         Source::install(&mut world);
         target.install(&mut world);
         let runner = Runner::new(schedule, &target.systems(), &mut world)?;
+        let names = schedule.stages.iter().flat_map(|stage| &stage.systems).map(|entry| entry.name.as_str());
+        if !names.clone().take(2).eq(READERS) || names.skip(2).any(|name| READERS.contains(&name)) {
+            return Err(invalid!("a schedule starts with `{}` and `{}`, and runs them once", READERS[0], READERS[1]));
+        }
         let has_backend = schedule.stages.iter().any(|stage| stage.name == BACKEND);
         Ok(Compiler { target, world, shader, runner, has_backend })
     }

@@ -1,0 +1,227 @@
+//! The `tepui` command, as a user runs it.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const SOFTMAX: &[u8] = include_bytes!("../examples/softmax.comp.spv");
+const LIT: &[u8] = include_bytes!("../examples/lit.frag.spv");
+
+/// A working folder that holds `good.spv`.
+struct Folder(TempDir);
+
+#[derive(Debug)]
+struct Run {
+    status: i32,
+    out: String,
+    errors: String,
+}
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(TempDir::new().unwrap());
+        folder.write("good.spv", SOFTMAX);
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    fn names_in(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str, status: i32) -> Run {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tepui"));
+        let output = command.args(arguments.split_whitespace()).current_dir(self.0.path()).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let run = Run { status: output.status.code().unwrap(), out: text(output.stdout), errors: text(output.stderr) };
+        assert_eq!(run.status, status, "{arguments}: {run:?}");
+        run
+    }
+}
+
+#[test]
+fn each_kind_of_output_is_written_or_printed() {
+    let folder = Folder::new();
+    assert!(folder.run("compile good.spv -o a.o", 0).out.starts_with("good.spv: wave64, "));
+    assert_eq!(folder.run("compile good.spv -o a.bin --emit bin -q", 0).out, "");
+    let (object, code) = (folder.read("a.o"), folder.read("a.bin"));
+    assert!(object.starts_with(b"\x7fELF") && object.windows(code.len()).any(|window| window == code));
+
+    let listing = folder.run("compile good.spv --emit asm --subgroup 32", 0).out;
+    assert!(listing.contains("s_endpgm") && listing.lines().last().unwrap().starts_with("; good.spv: wave32, "));
+    assert!(folder.run("compile good.spv --emit ir --spec 0=0x80", 0).out.contains("workgroup=(128, 1, 1)"));
+    folder.run("compile good.spv", 0);
+    assert_eq!(folder.names_in(""), ["a.bin", "a.o", "good.spv"]);
+}
+
+#[test]
+fn a_bad_file_gets_one_line_and_no_output() {
+    let folder = Folder::new();
+    let mut unknown = SOFTMAX.to_vec();
+    unknown[20..22].fill(0xff);
+    let files: [(&str, &[u8], &str); 6] = [
+        ("empty.spv", b"", "the file is empty"),
+        ("text.spv", b"#version 450\nvoid main() {}\n", "not SPIR-V"),
+        ("half.spv", &SOFTMAX[..SOFTMAX.len() / 8 * 4], "cut short"),
+        ("ragged.spv", &SOFTMAX[..SOFTMAX.len() - 1], "cut short"),
+        ("unknown.spv", &unknown, "unsupported: opcode 65535"),
+        ("fragment.spv", LIT, "unsupported: fragment"),
+    ];
+    for (name, content, cause) in files {
+        folder.write(name, content);
+        let run = folder.run(&format!("compile {name} -o out.o"), 1);
+        assert!(run.errors.starts_with(&format!("{name}: ")) && run.errors.contains(cause), "{run:?}");
+        assert_eq!((run.errors.lines().count(), run.out.as_str()), (1, ""));
+        assert!(!folder.path("out.o").exists());
+    }
+    assert!(folder.run("compile missing.spv", 1).errors.starts_with("missing.spv: "));
+    assert!(folder.run("compile good.spv --entry other", 1).errors.contains("among \"main\""));
+    assert!(folder.run("compile good.spv -o empty.spv/out.o", 1).errors.contains("cannot write"));
+}
+
+#[test]
+fn a_failure_leaves_an_earlier_output_as_it_was() {
+    let folder = Folder::new();
+    folder.write("bad.spv", "");
+    folder.write("out.o", "earlier");
+    folder.run("compile bad.spv -o out.o", 1);
+    assert_eq!(folder.read("out.o"), b"earlier");
+}
+
+#[test]
+fn a_byte_swapped_module_gives_the_same_object() {
+    let folder = Folder::new();
+    folder.write("swapped.spv", SOFTMAX.chunks(4).flat_map(|word| word.iter().rev().copied()).collect::<Vec<_>>());
+    folder.run("compile good.spv swapped.spv -o out", 0);
+    assert_eq!(folder.read("out/good.o"), folder.read("out/swapped.o"));
+}
+
+#[test]
+fn a_batch_goes_on_after_a_failure_and_keeps_outputs_apart() {
+    let folder = Folder::new();
+    folder.write("shaders/bad.spv", "");
+    folder.write("shaders/good.spv", SOFTMAX);
+    folder.write("shaders/inner/good.spv", SOFTMAX);
+    folder.write("shaders/notes.txt", "");
+    let run = folder.run("compile good.spv shaders good.spv -o out -j 3", 1);
+    assert_eq!((run.errors.lines().count(), run.out.lines().count()), (1, 4));
+    assert_eq!(folder.names_in("out"), ["good#2.o", "good#3.o", "good.o", "inner"]);
+    assert_eq!(folder.read("out/inner/good.o"), folder.read("out/good.o"));
+    assert_eq!(folder.run("compile good.spv shaders good.spv -j 1", 1).out, run.out);
+}
+
+#[test]
+fn a_list_may_come_from_any_editor() {
+    let folder = Folder::new();
+    folder.write("modules/soft max é.spv", SOFTMAX);
+    let lines =
+        ["\u{feff}# file\tconstants", "", "soft max é.spv\t0=128, 1=2\t32\tfull", " \t ", "soft max é.spv \t\t0"];
+    folder.write("list.tsv", lines.join("\r\n"));
+    let out = folder.run("compile -C modules -l list.tsv --spec 0=256", 0).out;
+    let lines: Vec<_> = out.lines().collect();
+    assert!(lines[0].starts_with("soft max é.spv: wave32") && lines[0].contains(" 512 bytes of LDS"), "{out}");
+    assert!(lines[1].starts_with("soft max é.spv#2: wave64") && lines[1].contains(" 1024 bytes of LDS"), "{out}");
+    assert_eq!(lines.len(), 2);
+}
+
+#[test]
+fn a_mistake_in_a_list_names_its_line() {
+    let folder = Folder::new();
+    for (line, cause) in [("good.spv\t0:1", "`0:1` is not ID=VALUE"), ("good.spv\t\t48", "`48` is not a subgroup size")]
+    {
+        folder.write("list.tsv", format!("good.spv\n{line}\n"));
+        let run = folder.run("compile -l list.tsv -o out", 1);
+        assert!(run.errors.contains(&format!("list.tsv: line 2: {cause}")), "{run:?}");
+        assert!(!folder.path("out").exists());
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let folder = Folder::new();
+    folder.write("schedule.toml", "[[stage]]\nname = 'a'\nsystems = ['polish']");
+    for (arguments, cause) in [
+        ("compile", "required"),
+        ("compile good.spv --target gfx900", "gfx1100"),
+        ("compile good.spv --spec 0=many", "`many`"),
+        ("compile good.spv --spec 0=99999999999999999999", "64-bit"),
+        ("compile good.spv -o good.spv", "would be overwritten"),
+        ("compile good.spv good.spv -o schedule.toml", "need a folder"),
+        ("compile good.spv --schedule schedule.toml", "no system `polish`"),
+        ("compile good.spv --print-after polish", "no system `polish`"),
+        ("bench good.spv -n 0", "--repeats"),
+        ("run case.json", "--on"),
+    ] {
+        assert!(folder.run(arguments, 2).errors.contains(cause), "{arguments}");
+    }
+    assert_eq!(folder.read("good.spv"), SOFTMAX);
+}
+
+#[test]
+fn bench_prints_a_full_row_for_every_input() {
+    let folder = Folder::new();
+    folder.write("lit.spv", LIT);
+    let run = folder.run("bench good.spv lit.spv missing.spv good.spv -n 2 --systems", 1);
+    let rows: Vec<Vec<_>> = run.out.lines().map(|line| line.split('\t').collect()).collect();
+    let header =
+        "file stage status cpu_us subgroup_size instructions code_size vgprs sgprs scratch lds subgroups_per_simd note";
+    assert_eq!(rows[0].join(" "), header);
+    assert!(rows.iter().all(|row| row.len() == rows[0].len()), "{rows:?}");
+    let starts: Vec<_> = rows[1..].iter().map(|row| row[..3].join(" ")).collect();
+    assert_eq!(starts, ["good.spv comp ok", "lit.spv frag unsupported", "missing.spv  error", "good.spv#2 comp ok"]);
+    assert!(rows[1][3..12].iter().all(|figure| figure.parse::<f64>().is_ok()) && rows[1][4] == "64");
+    assert!(run.errors.lines().any(|line| line.starts_with("read_functions ")));
+}
+
+#[test]
+fn the_printed_schedule_is_the_one_that_runs_and_names_listed_systems() {
+    let folder = Folder::new();
+    folder.write("mine.toml", folder.run("passes --schedule default", 0).out);
+    let default = folder.run("compile good.spv --emit asm --validate --print-after all", 0);
+    assert_eq!(folder.run("compile good.spv --emit asm --schedule mine.toml", 0).out, default.out);
+    let passes = folder.run("passes", 0).out;
+    let listed: Vec<_> = passes.lines().filter_map(|line| line.split(' ').next()).collect();
+    let ran: Vec<_> = default.errors.lines().filter_map(|line| line.strip_prefix("; after ")).collect();
+    assert!(ran.contains(&"lower_vars_to_explicit_types") && ran.iter().all(|system| listed.contains(system)));
+}
+
+#[test]
+fn run_judges_a_recorded_dispatch() {
+    let folder = Folder::new();
+    // The softmax of four equal numbers.
+    for (name, expected) in [("right", 0.25f32), ("wrong", 0.5)] {
+        let floats = [[3.0; 4], [0.0; 4], [expected; 4]];
+        folder.write(
+            &format!("{name}.bin"),
+            floats.as_flattened().iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>(),
+        );
+        let description = r#"{"kernel": "good.spv", "spec_constants": {"0": 64}, "push_constants": "040000000000803f",
+            "workgroups": [1, 1, 1], "subgroup_size": 64, "valid_at": [64], "memory_size": 32,
+            "bindings": [[0, 16], [16, 16]],
+            "outputs": [{"binding": 1, "type": "f32", "expected": 32, "metric": "nmse", "tolerance": 1e-7}]}"#;
+        folder.write(&format!("{name}.json"), description);
+    }
+    for runner in ["interp", "gfx1100"] {
+        let out = folder.run(&format!("run right.json wrong.json --on {runner}"), 1).out;
+        assert!(out.starts_with("PASS right.json\nFAIL wrong.json "), "{out}");
+        assert!(out.ends_with("\n1 passed, 1 failed, 0 skipped\n"), "{out}");
+    }
+    assert!(folder.run("run wrong.json --on gfx1100 --subgroup 32", 0).out.starts_with("SKIP wrong.json"));
+}

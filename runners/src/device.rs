@@ -52,6 +52,12 @@ pub trait Device {
 }
 
 impl Pipeline {
+    /// This pipeline as a line of the lists that `tepui compile -l` reads, if its module is in `file`.
+    pub fn list_line(&self, file: &str, subgroup_size: u32) -> String {
+        let constants: Vec<_> = self.spec_constants.iter().map(|(id, value)| format!("{id}={value}")).collect();
+        format!("{file}\t{}\t{subgroup_size}\n", constants.join(","))
+    }
+
     /// The size to run at on a device that offers these, the preferred one first.
     pub fn subgroup_size(&self, offered: &[u32]) -> Result<u32, Stop> {
         let valid = &self.subgroup_sizes;

@@ -152,8 +152,7 @@ impl Case {
 
     /// The pipeline as a line of the lists that `tepui compile -l` reads.
     pub fn list_line(&self, subgroup_size: u32) -> String {
-        let constants: Vec<_> = self.spec_constants.iter().map(|(id, value)| format!("{id}={value}")).collect();
-        format!("{}\t{}\t{subgroup_size}\n", self.kernel, constants.join(","))
+        self.pipeline(Vec::new()).list_line(&self.kernel, subgroup_size)
     }
 
     /// The pipeline, given the module that [`Case::kernel`] names.

@@ -34,6 +34,7 @@ fn assert_recorded_pass(options: &str) {
 #[ignore = "needs the recorded dispatches"]
 fn recorded_dispatches_pass_on_the_emulator() {
     assert_recorded_pass("--on gfx1100");
+    assert_recorded_pass("--on gfx1100 --imprecise");
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn assert_piglit_passes(options: &str) {
 /// One test, so that each shader goes through glslang once.
 fn on_each_runner(check: fn(&str)) {
     check("--on vulkan --unoptimised");
-    for options in ["--on interp", "--on gfx1100"] {
+    for options in ["--on interp", "--on gfx1100 --imprecise"] {
         [32, 64].into_iter().for_each(|size| check(&format!("{options} --subgroup {size}")));
     }
 }
@@ -99,6 +100,15 @@ fn on_each_runner(check: fn(&str)) {
 #[ignore = "needs glslang, SPIRV-Tools, lavapipe and the scripts"]
 fn amber_and_vkrunner_scripts_pass_on_each_runner() {
     on_each_runner(assert_scripts_pass);
+}
+
+#[test]
+#[ignore = "needs glslang and lavapipe"]
+fn our_own_scripts_pass_on_each_runner() {
+    on_each_runner(|options| {
+        let (passed, skipped) = run(options, &[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside/scripts")]);
+        assert!(passed > 0 && skipped.is_empty(), "{skipped:#?}");
+    });
 }
 
 #[test]

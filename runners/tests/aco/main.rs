@@ -3,6 +3,7 @@
 //! `TEPUI_SHARED` names the folder that holds `conformance/` and `peers/`, and `TEPUI_GGML` that of ggml's modules.
 
 mod radv;
+mod scripts;
 
 use std::time::Instant;
 
@@ -24,7 +25,7 @@ fn recorded_cases() -> Vec<(String, Case)> {
 
 fn benchmark_pipelines() -> Vec<radv::Pipeline> {
     let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
-    let pipelines = compile(&list);
+    let pipelines = compile(&list, &folder_from_environment("TEPUI_GGML"));
     assert!(pipelines.len() >= 303);
     pipelines
 }
@@ -45,7 +46,7 @@ fn acos_code_gives_the_recorded_results(wave_size: u32) {
     let mut cases = recorded_cases();
     cases.retain(|(_, case)| case.valid_at.contains(&wave_size));
     let lines = cases.iter().map(|(_, case)| case.list_line(wave_size));
-    let pipelines = compile(&lines.collect::<String>());
+    let pipelines = compile(&lines.collect::<String>(), &folder_from_environment("TEPUI_GGML"));
     assert_eq!(pipelines.len(), cases.len());
 
     let start = Instant::now();

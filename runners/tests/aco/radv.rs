@@ -46,9 +46,8 @@ fn dump(list: &str, modules: &Path) -> PathBuf {
 }
 
 /// Compiles each line of a list in `vkpeer`'s format.
-pub fn compile(list: &str) -> Vec<Pipeline> {
-    let modules = folder_from_environment("TEPUI_GGML");
-    let folder = dump(list, &modules);
+pub fn compile(list: &str, modules: &Path) -> Vec<Pipeline> {
+    let folder = dump(list, modules);
     let table = std::fs::read_to_string(folder.join(TABLE)).unwrap();
     let mut lines = table.lines().map(|line| line.split('\t').map(str::to_owned));
     let columns: Vec<String> = lines.next().unwrap().collect();
@@ -64,24 +63,31 @@ pub fn compile(list: &str) -> Vec<Pipeline> {
     pipelines.collect()
 }
 
-/// RADV packs the buffers that a module declares in binding order. ggml has only set 0.
+/// RADV packs the buffers that a module declares in each set in binding order.
 fn bindings(module: &Path) -> Vec<Binding> {
     let module = rspirv::dr::load_bytes(std::fs::read(module).unwrap()).unwrap();
     let definitions: HashMap<_, _> = module.types_global_values.iter().map(|inst| (inst.result_id, inst)).collect();
     let operand_of = |id, index: usize| definitions[&id].operands[index].id_ref_any();
-    let counts = module.annotations.iter().filter_map(|inst| match inst.operands[..] {
-        [Operand::IdRef(variable), Operand::Decoration(Decoration::Binding), Operand::LiteralBit32(binding)] => {
-            let pointee = operand_of(definitions[&Some(variable)].result_type, 1);
-            let is_array = definitions[&pointee].class.opcode == rspirv::spirv::Op::TypeArray;
-            let count = is_array.then(|| definitions[&operand_of(pointee, 1)].operands[0].unwrap_literal_bit32());
-            Some((binding, count.unwrap_or(1)))
-        }
-        _ => None,
-    });
-    let mut offset = 0;
-    let place = |(binding, count)| {
-        offset += 16 * count;
-        Binding { set: 0, binding, offset: offset - 16 * count, stride: 16, count }
+    let decorated = |wanted| {
+        module.annotations.iter().filter_map(move |inst| match inst.operands[..] {
+            [Operand::IdRef(id), Operand::Decoration(kind), Operand::LiteralBit32(value)] if kind == wanted => {
+                Some((id, value))
+            }
+            _ => None,
+        })
     };
-    counts.collect::<BTreeMap<u32, u32>>().into_iter().map(place).collect()
+    let sets: HashMap<u32, u32> = decorated(Decoration::DescriptorSet).collect();
+    let counts = decorated(Decoration::Binding).map(|(variable, binding)| {
+        let pointee = operand_of(definitions[&Some(variable)].result_type, 1);
+        let is_array = definitions[&pointee].class.opcode == rspirv::spirv::Op::TypeArray;
+        let count = is_array.then(|| definitions[&operand_of(pointee, 1)].operands[0].unwrap_literal_bit32());
+        ((sets[&variable], binding), count.unwrap_or(1))
+    });
+    let mut sizes = HashMap::new();
+    let place = |((set, binding), count)| {
+        let size = sizes.entry(set).or_insert(0);
+        *size += 16 * count;
+        Binding { set, binding, offset: *size - 16 * count, stride: 16, count }
+    };
+    counts.collect::<BTreeMap<(u32, u32), u32>>().into_iter().map(place).collect()
 }

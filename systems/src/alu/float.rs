@@ -57,17 +57,13 @@ pub(super) fn expand(b: &mut Builder, op: Op, bits: u8, x: Def, y: Def) -> Optio
     })
 }
 
-/// Refines the reciprocal and then the quotient. Zeros and infinities spoil that, and need no refining.
+/// Corrects the quotient by its remainder. Zeros and infinities spoil that, and need no refining.
 fn divide_doubles(b: &mut Builder, x: Def, y: Def) -> Def {
     b.float_flags = Flags::EXACT;
-    let (estimate, negated) = (b.frcp(y), b.fneg(y));
-    let rough = b.fmul(x, estimate);
-    let error = b.ffma(negated, estimate, 1.0);
-    let reciprocal = b.ffma(error, estimate, estimate);
-    let refined = (0..2).fold(rough, |quotient, _| {
-        let rest = b.ffma(negated, quotient, x);
-        b.ffma(rest, reciprocal, quotient)
-    });
+    let (reciprocal, negated) = (b.frcp(y), b.fneg(y));
+    let rough = b.fmul(x, reciprocal);
+    let rest = b.ffma(negated, rough, x);
+    let refined = b.ffma(rest, reciprocal, rough);
     let (is_nan, is_zero) = (b.fneu(refined, refined), b.feq(rough, 0.0));
     let is_special = b.or(is_nan, is_zero);
     lowered(b, Op::Select, &[is_special, rough, refined])

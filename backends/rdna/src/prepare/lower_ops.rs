@@ -5,19 +5,22 @@ use bevy_ecs::prelude::*;
 use tepui_core::shader::FloatControls;
 use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Progress, Rewriter, Shape, View};
 
-/// Makes each buffer access use one descriptor for the whole wave, and keeps denormal singles away from the
-/// transcendental unit where the shader demands that they count.
+/// Makes each buffer access use one descriptor for the whole wave, refines the reciprocals and roots of doubles, and
+/// keeps denormal singles away from the transcendental unit where the shader demands that they count.
 pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) -> Progress {
     let keeps_denormals = controls.keep_denormals & 32 != 0;
     // Looking is much cheaper than editing.
     let body = rewriter.body(FunctionId::ENTRY);
     let code = body.tables();
-    if !keeps_denormals && !code.insts().iter().any(|&inst| has_varying_resource(&code, inst)) {
+    if !keeps_denormals
+        && !code.insts().iter().any(|&inst| has_varying_resource(&code, inst) || is_estimate(&code, inst))
+    {
         return Ok(false);
     }
     rewriter.edit(Class::RESOURCE | Class::FLOAT, |b, inst| {
         Ok(match b.op(inst) {
             _ if has_varying_resource(b, inst) => one_resource_at_a_time(b, inst),
+            op if is_estimate(b, inst) => Edit::Replace(refined(b, op, b.operand(inst, 0))),
             Op::FRcp | Op::FRsq | Op::FSqrt | Op::FLog2 | Op::FExp2
                 if keeps_denormals && b.shape(inst) == Shape::B32 =>
             {
@@ -53,6 +56,39 @@ fn one_resource_at_a_time(b: &mut Builder, inst: Inst) -> Edit {
     });
     b.end_loop(&[]);
     b.results().first().map_or(Edit::Remove, |&result| Edit::Replace(result))
+}
+
+/// The hardware gives these only a single's precision.
+#[inline]
+fn is_estimate(code: &impl View, inst: Inst) -> bool {
+    matches!(code.op(inst), Op::FRcp | Op::FRsq | Op::FSqrt) && code.bits(inst) == 64
+}
+
+/// Two steps of Newton's method. Zeros and infinities turn them into a NaN, and need no refining.
+fn refined(b: &mut Builder, op: Op, x: Def) -> Def {
+    b.float_flags = Flags::EXACT | Flags::PRESERVE;
+    let estimate = b.alu(op, &[x]);
+    let result = (0..2).fold(estimate, |y, _| {
+        let negated = b.fneg(y);
+        let (error, slope) = match op {
+            Op::FRcp => (b.ffma(x, negated, 1.0), y),
+            Op::FRsq => {
+                let root = b.fmul(x, y);
+                (b.ffma(root, negated, 1.0), b.fmul(y, 0.5))
+            }
+            _ => {
+                let reciprocal = b.frsq(x);
+                (b.ffma(y, negated, x), b.fmul(reciprocal, 0.5))
+            }
+        };
+        b.ffma(error, slope, y)
+    });
+    let is_nan = b.fneu(result, result);
+    let [low, high] = [Builder::u2u32, Builder::high32].map(|half| {
+        let (estimate, result) = (half(b, estimate), half(b, result));
+        b.select(is_nan, estimate, result)
+    });
+    b.pack64(low, high)
 }
 
 /// Scales the operand so that neither it nor the result is denormal, and scales the result back.

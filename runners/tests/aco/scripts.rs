@@ -1,0 +1,93 @@
+//! ACO's code for the scripts. They add atomics, ballots, scans and doubles to what the recorded dispatches cover.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+
+use tepui_runners::device::{Device, Pipeline, Stop};
+use tepui_runners::dispatch::Dispatch;
+use tepui_runners::emulator;
+use tepui_runners::script::{Script, Tools};
+
+use crate::radv::{compile, folder_from_environment};
+use crate::violation;
+
+/// Scripts that say nothing about the emulator, by a part of their names.
+const EXCUSED: [&str; 5] = [
+    // RADV 25.0.7 predates long vectors.
+    "long_vector_shuffle",
+    // Its ACO gives `v_ldexp_f16` the low half of a wider exponent, unclamped.
+    "ldexp_f16vec",
+    "ldexp_float16_int64",
+    // It gives `v_pk_fmac_f16` an inline constant, which the emulator refuses as ill-defined.
+    "pk-immediate",
+    // The barrier has no memory semantics, so the emulator rightly reports a race.
+    "copy_memory_two_invocations",
+];
+
+struct Aco {
+    wave_size: u32,
+}
+
+impl Device for Aco {
+    fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("modules");
+        let file = format!("{:016x}.spv", BuildHasherDefault::<DefaultHasher>::new().hash_one(&pipeline.spirv));
+        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(&file), &pipeline.spirv)).unwrap();
+        let line = pipeline.list_line(&file, pipeline.subgroup_size(&[self.wave_size])?);
+        let kernel = compile(&line, &folder).remove(0).kernel;
+        violation(&kernel).map_or(Ok(()), |violation| Err(Stop::fail(violation)))?;
+        emulator::run(&kernel, dispatch).map(drop).map_err(Stop::fail)
+    }
+}
+
+/// Runs nothing.
+struct Idle;
+
+impl Device for Idle {
+    fn run(&mut self, _: &Pipeline, _: &mut Dispatch) -> Result<(), Stop> {
+        Ok(())
+    }
+}
+
+fn add_files(folder: &Path, files: &mut Vec<PathBuf>) {
+    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() { add_files(&path, files) } else { files.push(path) }
+    }
+}
+
+/// The scripts that have only compute shaders and buffers.
+fn scripts() -> Vec<(PathBuf, Script)> {
+    let (conformance, mut paths) = (folder_from_environment("TEPUI_SHARED").join("conformance"), Vec::new());
+    let ours = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/outside/scripts");
+    [conformance.join("amber"), conformance.join("vkrunner"), ours].iter().for_each(|it| add_files(it, &mut paths));
+    paths.retain(|path| Script::EXTENSIONS.iter().any(|&it| path.extension() == Some(it.as_ref())));
+    paths.into_iter().filter_map(|path| Script::read(&path).ok().map(|script| (path, script))).collect()
+}
+
+fn tools() -> Tools {
+    Tools { cache: Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv")) }
+}
+
+#[test]
+#[ignore = "needs RADV, glslang, SPIRV-Tools and the scripts"]
+fn acos_code_passes_the_scripts() {
+    let mut scripts = scripts();
+    scripts.retain(|(path, _)| !EXCUSED.iter().any(|part| path.to_string_lossy().contains(part)));
+    let outcomes = scripts.iter().flat_map(|(path, script)| {
+        [32, 64].map(|wave_size| script.run(&mut Aco { wave_size }, &tools()).map_err(|stop| (path, wave_size, stop)))
+    });
+    let failures: Vec<_> = outcomes.filter_map(Result::err).map(|failure| format!("{failure:?}")).collect();
+    println!("{} scripts", scripts.len());
+    assert!(scripts.len() > 330 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// The others compare two results with each other, or expect their input back.
+#[test]
+#[ignore = "needs glslang, SPIRV-Tools and the scripts"]
+fn most_scripts_fail_if_nothing_runs() {
+    let scripts = scripts();
+    let passes = scripts.iter().filter(|(_, script)| script.run(&mut Idle, &tools()).is_ok());
+    let vacuous: Vec<_> = passes.map(|(path, _)| path.file_name().unwrap()).collect();
+    println!("{} of {} pass", vacuous.len(), scripts.len());
+    assert!(vacuous.len() * 4 < scripts.len(), "{vacuous:?}");
+}

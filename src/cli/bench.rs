@@ -79,6 +79,7 @@ fn measure(
             Stage::Compute => "comp",
             Stage::Vertex => "vert",
             Stage::Fragment => "frag",
+            other => other.into(),
         };
         outcome?;
     }

@@ -23,7 +23,7 @@ pub struct Inputs {
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
     /// The stage of the entry point, if its name does not tell
-    #[arg(long, value_parser = PossibleValuesParser::new(["compute", "vertex", "fragment"]).try_map(|name| name.parse::<Stage>()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(Stage::NAMES).try_map(|name| name.parse::<Stage>()))]
     stage: Option<Stage>,
     /// Specialisation constants. A value is an integer, which gives the bits, a float such as 2.0, true or false
     #[arg(long, value_name = "ID=VALUE,...", value_delimiter = ',', value_parser = parse_spec)]

@@ -161,7 +161,7 @@ attr!(
         execution: Scope::from_repr(word as u8).unwrap_or_default(),
         memory: Scope::from_repr((word >> 8) as u8).unwrap_or_default(),
         semantics: Semantics::from_bits_retain((word >> 16) as u8),
-        modes: Modes::from_bits_retain((word >> 32) as u16),
+        modes: Modes::from_bits_retain((word >> 32) as u32),
     }
 );
 
@@ -202,6 +202,31 @@ pub enum SystemValue {
     BaryCoord,
     BaryCoordNoPerspective,
     ShadingRate,
+    FullyCovered,
+    FragSize,
+    FragInvocationCount,
+    InvocationId,
+    /// In a fragment shader it is an input instead.
+    PrimitiveId,
+    PatchVertices,
+    TessCoord,
+    LaunchId,
+    LaunchSize,
+    WorldRayOrigin,
+    WorldRayDirection,
+    ObjectRayOrigin,
+    ObjectRayDirection,
+    RayTmin,
+    RayTmax,
+    RayFlags,
+    CullMask,
+    InstanceId,
+    InstanceCustomIndex,
+    GeometryIndex,
+    ObjectToWorld,
+    WorldToObject,
+    HitKind,
+    HitVertexPositions,
 }
 
 /// One component of a system value.

@@ -130,6 +130,15 @@ ops! {
         /// Makes the invocation a helper where the condition holds.
         Demote demote(condition) [EFFECT];
         IsHelper is_helper() -> value [READS];
+        /// Brackets the critical section of a fragment shader.
+        BeginInterlock begin_interlock() [EFFECT CONVERGENT];
+        EndInterlock end_interlock() [EFFECT CONVERGENT];
+        /// Adds the outputs as a vertex to the stream that the index names, and leaves them undefined.
+        EmitVertex emit_vertex()<Index> [READS EFFECT];
+        EndPrimitive end_primitive()<Index> [EFFECT];
+        SetMeshOutputs set_mesh_outputs(vertices, primitives) [EFFECT CONVERGENT];
+        /// Starts workgroups of mesh shaders with the task payload, and ends the invocation.
+        EmitMeshTasks emit_mesh_tasks(x, y, z) [READS EFFECT CONVERGENT];
 
         DerefVar deref_var()<Deref> -> value [FLOATING DEREF];
         /// An element of an array, a column of a matrix or a component of a vector. The index is signed.

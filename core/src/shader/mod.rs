@@ -4,6 +4,7 @@ mod deref;
 mod io;
 pub mod slots;
 mod spec;
+mod stage;
 mod types;
 mod variable;
 mod view;
@@ -12,7 +13,7 @@ use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
 pub use io::{IoSlots, IoTable, Sampling};
 pub use spec::{Count, SpecExpr, Specs};
-use strum::{EnumString, IntoStaticStr};
+pub use stage::{Execution, ExecutionFlags, Primitive, Stage};
 pub use types::{Member, Scalar, ScalarKind, Type, Types};
 pub use variable::{
     BuiltinSlot, Initializer, Interpolation, Io, Location, Modes, Var, Variable, VariableFlags, Variables,
@@ -23,20 +24,12 @@ use crate::body::BodyMut;
 use crate::builder::Builder;
 use crate::{Body, FunctionId};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Stage {
-    Vertex,
-    Fragment,
-    #[default]
-    Compute,
-}
-
 /// What the entry point declares.
 #[derive(Component, Clone, Debug, Default)]
 pub struct Info {
     pub stage: Stage,
     pub entry_name: String,
+    pub execution: Execution,
     pub workgroup_size: [Count; 3],
     /// Lanes in a subgroup; 0 until it is chosen.
     pub subgroup_size: u32,

@@ -17,7 +17,7 @@ slotmap::new_key_type! {
 bitflags::bitflags! {
     /// Kinds of memory. A variable has exactly one.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Modes: u16 {
+    pub struct Modes: u32 {
         const FUNCTION = 1;
         const PRIVATE = 1 << 1;
         const SHARED = 1 << 2;
@@ -31,6 +31,17 @@ bitflags::bitflags! {
         const GLOBAL = 1 << 9;
         /// Read-only data that comes with the shader.
         const CONSTANT = 1 << 10;
+        /// What a task shader's workgroup writes, and its mesh shaders read.
+        const TASK_PAYLOAD = 1 << 12;
+        /// Lent to the shaders that `trace_ray` or `execute_callable` starts.
+        const OUTGOING_PAYLOAD = 1 << 13;
+        /// The outgoing payload of the shader that started this one.
+        const INCOMING_PAYLOAD = 1 << 14;
+        const HIT_ATTRIBUTE = 1 << 15;
+        /// The data in this shader's record of the binding table.
+        const SHADER_RECORD = 1 << 16;
+        /// The ray queries of one invocation.
+        const RAY_QUERY = 1 << 17;
         const IMAGE = 1 << 11;
     }
 }
@@ -44,6 +55,7 @@ impl Modes {
         .union(Modes::SYSTEM_VALUE)
         .union(Modes::UNIFORM)
         .union(Modes::PUSH_CONSTANT)
+        .union(Modes::SHADER_RECORD)
         .union(Modes::CONSTANT);
 
     /// The shape of a pointer as a value: an address, a resource and an offset, or an offset.
@@ -77,13 +89,17 @@ bitflags::bitflags! {
         const ALIASED_BLOCK = 1 << 1;
         /// An array of scalars that packs four to a slot.
         const COMPACT = 1 << 2;
-        /// The outermost array is indexed by vertex, and takes no slots.
+        /// The outermost array is indexed by vertex, or by primitive with `PER_PRIMITIVE`, and takes no slots.
         const PER_VERTEX = 1 << 3;
         /// The outermost array is indexed by view, and takes no slots.
         const PER_VIEW = 1 << 4;
         const CENTROID = 1 << 5;
         const SAMPLE = 1 << 6;
         const INVARIANT = 1 << 7;
+        /// One for a whole patch, between the tessellation stages.
+        const PATCH = 1 << 12;
+        /// One for each primitive, from a mesh shader to a fragment shader.
+        const PER_PRIMITIVE = 1 << 13;
     }
 }
 
@@ -110,6 +126,11 @@ pub enum BuiltinSlot {
     ViewportIndex,
     PrimitiveId,
     PrimitiveShadingRate,
+    TessLevelOuter,
+    TessLevelInner,
+    /// The vertices of each primitive of a mesh shader.
+    PrimitiveIndices,
+    CullPrimitive,
     FragDepth,
     FragStencil,
     SampleMask,

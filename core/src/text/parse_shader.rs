@@ -7,8 +7,8 @@ use super::cursor::{Cursor, Parsed, member, unsigned};
 use super::parse_function::FunctionParser;
 use crate::op::Binding;
 use crate::shader::{
-    Count, FloatControls, Functions, Info, Initializer, Io, Member, MemorySizes, Shader, ShaderView, SpecExpr, Type,
-    Var, Variable,
+    Count, Execution, FloatControls, Functions, Info, Initializer, Io, Member, MemorySizes, Shader, ShaderView,
+    SpecExpr, Type, Var, Variable,
 };
 use crate::validate::first_violation;
 use crate::{Body, FunctionId, Op, Result, SpecId, TypeId, invalid, limits};
@@ -126,6 +126,14 @@ impl<'a> Parser<'a> {
         self.shader.info = Info {
             stage,
             entry_name: fields.string("entry")?.unwrap_or_default(),
+            execution: Execution {
+                flags: fields.words(),
+                input: fields.or_default("input")?,
+                output: fields.or_default("output")?,
+                vertices: fields.or_default("vertices")?,
+                primitives: fields.or_default("primitives")?,
+                invocations: fields.or_default("invocations")?,
+            },
             workgroup_size: workgroup_size.unwrap_or_default(),
             subgroup_size: fields.or_default("subgroup")?,
             robust: fields.has("robust"),

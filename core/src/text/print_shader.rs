@@ -102,6 +102,12 @@ impl<'a> Printer<'a> {
         {
             write!(f, " workgroup=({x}, {y}, {z})")?;
         }
+        choice(f, "input", info.execution.input)?;
+        choice(f, "output", info.execution.output)?;
+        field(f, "vertices", info.execution.vertices)?;
+        field(f, "primitives", info.execution.primitives)?;
+        field(f, "invocations", info.execution.invocations)?;
+        write!(f, "{}", words(info.execution.flags))?;
         field(f, "subgroup", info.subgroup_size)?;
         field(f, "keep_denormals", float_controls.keep_denormals)?;
         field(f, "flush_denormals", float_controls.flush_denormals)?;

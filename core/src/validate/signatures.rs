@@ -48,6 +48,7 @@ impl Function<'_> {
                 "offset" if matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal) => shape == Shape::B64,
                 "offset" if op == Op::InterpDerefAtOffset => shape.components == 2,
                 "position" => shape.components == 2,
+                "vertices" | "primitives" | "x" | "y" | "z" => shape == Shape::B32,
                 "index" if op.is(Class::DEREF) => shape.components == 1 && shape.bits > 1,
                 "offset" | "resource" | "index" | "lane" | "mask" | "sample" | "vertex" => shape == Shape::B32,
                 "value" if op.is(Class::MEMORY | Class::IO) && shape.bits == 1 => false,

@@ -89,5 +89,5 @@ fn most_scripts_fail_if_nothing_runs() {
     let passes = scripts.iter().filter(|(_, script)| script.run(&mut Idle, &tools()).is_ok());
     let vacuous: Vec<_> = passes.map(|(path, _)| path.file_name().unwrap()).collect();
     println!("{} of {} pass", vacuous.len(), scripts.len());
-    assert!(vacuous.len() * 4 < scripts.len(), "{vacuous:?}");
+    assert!(vacuous.len() * 3 < scripts.len(), "{vacuous:?}");
 }

@@ -24,10 +24,10 @@ fn clangs_code_agrees_with_the_host() {
     let [inputs, host, object] = ["inputs", "host", "object"].map(|name| folder.path().join(name));
     let clang = |options: &str, result| {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/emulator/kernels.c");
-        let common = ["-w", "-ffp-contract=off", "-fwrapv", source, "-o"];
+        let common = ["-w", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", source, "-o"];
         output(Command::new("clang-19").args(options.split_whitespace()).args(common).arg(result))
     };
-    let mut memory = vec![0; 4 * INVOCATIONS * (4 + 2 * CASES)];
+    let mut memory = vec![0; 4 * INVOCATIONS * (4 + 2 * CASES + 8)];
     fastrand::Rng::with_seed(0).fill(&mut memory);
     std::fs::write(&inputs, &memory).unwrap();
     clang("-O1 -Xclang -ffloat16-excess-precision=none -Wl,--no-as-needed -lm", &host);

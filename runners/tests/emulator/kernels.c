@@ -73,6 +73,58 @@ CASE(indexed_arrays) {
     return words[a % 70] + words[b % 70] + (short)shorts[c % 50];
 }
 
+// Stores and loads of every size on eight words, in any address space.
+typedef u32 three_t __attribute__((ext_vector_type(3)));
+typedef u32 four_t __attribute__((ext_vector_type(4)));
+#define AT(space, type, word) (*(volatile space type *)(cell + (word)))
+#define ACCESSES(name, space)                                                                            \
+    static inline u32 name(space u32 *cell, u32 a, u32 b, u32 c, u32 d) {                                \
+        AT(space, four_t, 0) = (four_t){a, b, c, d};                                                     \
+        AT(space, three_t, 4) = (three_t){d, a, c};                                                      \
+        AT(space, u64, 6) = wide(b, d);                                                                  \
+        AT(space, u16, a & 7) = b, AT(space, u8, c & 7) = d;                                             \
+        three_t three = AT(space, three_t, b & 4);                                                       \
+        four_t four = AT(space, four_t, c & 4);                                                          \
+        return three.x + three.y * 3 + three.z * 5 + (four.x ^ four.y * 3 ^ four.z * 5 ^ four.w * 7) + \
+               fold(AT(space, u64, d & 6)) + AT(space, u8, b & 7) + AT(space, signed char, d & 7) +      \
+               AT(space, u16, c >> 29) + AT(space, short, a >> 29);                                      \
+    }
+
+#ifndef __AMDGCN__
+#define __global
+#define __local
+#define __private
+#endif
+ACCESSES(global_accesses, __global)
+ACCESSES(local_accesses, __local)
+ACCESSES(private_accesses, __private)
+
+#define ATOMICS(type, word, x, y)                                                              \
+    {                                                                                          \
+        __global type *place = (__global type *)(cell + word); type expected = x;              \
+        sum = sum * 3 + fold(__atomic_fetch_add(place, x, __ATOMIC_RELAXED));                  \
+        sum = sum * 3 + fold(__atomic_fetch_min(place, y, __ATOMIC_RELAXED));                  \
+        sum = sum * 3 + fold(__atomic_fetch_xor(place, x, __ATOMIC_RELAXED));                  \
+        sum = sum * 3 + fold(__atomic_fetch_max(place, y, __ATOMIC_RELAXED));                  \
+        sum = sum * 3 + fold(__atomic_fetch_and(place, x, __ATOMIC_RELAXED));                  \
+        sum = sum * 3 + fold(__atomic_fetch_or(place, y, __ATOMIC_RELAXED));                   \
+        sum = sum * 3 + fold(__atomic_exchange_n(place, x + (y & 1), __ATOMIC_ACQ_REL));       \
+        __atomic_compare_exchange_n(place, &expected, y, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED); \
+        sum += fold(expected);                                                                 \
+    }
+
+// The last results: eight words for each invocation.
+static inline void memory(__global u32 *cell, __local u32 *shared, u32 a, u32 b, u32 c, u32 d) {
+    four_t own[2];
+    u32 sum = local_accesses(shared, b, c, d, a) + private_accesses((__private u32 *)own, c, d, a, b);
+    sum += global_accesses(cell, a, b, c, d);
+    ATOMICS(u32, 0, a, b)
+    ATOMICS(int, 1, c, d)
+    ATOMICS(u64, 2, wide(a, c), wide(b, d))
+    ATOMICS(long, 4, wide(d, a), wide(c, b))
+    cell[7] = sum;
+}
+
 #define CASES(each)                                                                                         \
     each(division) each(wide_division) each(wide_arithmetic) each(bit_counts) each(bytes) each(saturation) \
     each(packed_integers) each(singles) each(doubles) each(halves) each(divergent_loops) each(indexed_arrays)
@@ -102,16 +154,20 @@ __attribute__((reqd_work_group_size(128, 1, 1))) __kernel void run(struct set se
     for (u32 i = 0; i < 4; i++) own[i] = exchanged[lane][i];
     __global u32 *out = set0.address + 4 * INVOCATIONS;
     CASES(RUN)
+    __local four_t cells[128][2];
+    memory(out + 8 * id, (__local u32 *)cells[lane], own[0], own[1], own[2], own[3]);
 }
 #else
 #include <stdio.h>
 
 int main(void) {
-    static u32 first[1 << 16];
+    static _Alignas(16) u32 first[1 << 16];
     size_t words = fread(first, 4, 1 << 16, stdin);
     for (u32 id = 0; id < INVOCATIONS; id++) {
         u32 *own = first + 4 * id, *out = first + 4 * INVOCATIONS;
         CASES(RUN)
+        four_t shared[2];
+        memory(out + 8 * id, (u32 *)shared, own[0], own[1], own[2], own[3]);
     }
     return fwrite(first, 4, words, stdout) != words;
 }

@@ -26,7 +26,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     memory::lower_vars_to_explicit_types [] "Lays out scratch, shared and constant variables";
     memory::zero_shared_variables [] "Clears shared memory if a variable in it starts as zeros";
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
-    memory::lower_mem_access_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
+    memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
     alu::lower_alu_to_scalar [] "Splits vector instructions and phis into scalars, and simplifies everything again";
     alu::lower_subgroups [SUBGROUP] "Reduces subgroup operations to those on 32 bits";
     alu::lower_alu [ALU] "Expands division, and the 8-, 16- and 64-bit ops that hardware lacks";

@@ -51,7 +51,7 @@ pub struct Scratch {
 
 /// Makes every load and store one byte, two bytes or one to four dwords, aligned as its memory needs. A load may be
 /// widened to the dwords around it; a store never is. Atomics are left alone.
-pub fn lower_mem_access_sizes(
+pub fn lower_mem_access_bit_sizes(
     options: InMut<Options>,
     shader: Single<(&Info, &Variables)>,
     mut rewriter: Rewriter,

@@ -93,7 +93,7 @@ impl Inputs {
     }
 
     fn read_list(&self, list: &Path, options: &Options, jobs: &mut Vec<Job>) -> Result<()> {
-        let text = read_text(list)?;
+        let text = read_text(list)?.replace("\r\n", "\n").replace('\r', "\n");
         let first = jobs.len();
         for (number, line) in (1..).zip(text.lines()) {
             let mut fields = line.split('\t').map(str::trim);

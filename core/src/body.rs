@@ -102,7 +102,7 @@ impl Operands {
         span.end = span.start + kept as u32;
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, operands: &[Def]) -> Span {
         let start = self.pool.len() as u32;
         // The lists are too short for a call to `memcpy` to pay.
@@ -126,7 +126,7 @@ pub struct Body {
 
 impl Body {
     /// Adds a row as it is, outside program order.
-    #[inline]
+    #[inline(always)]
     pub fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
         let inst = Inst(self.ops.0.len() as u32);
         self.ops.0.push(op);

@@ -74,9 +74,36 @@ impl Copier {
     /// Copies an instruction that is not control flow.
     #[inline]
     pub fn copy(&mut self, b: &mut Builder, source: &Tables, inst: Inst) {
-        let operands = self.operands(b, source, inst);
-        let copy = b.emit(source.op(inst), source.shape(inst), operands, source.attr::<u64>(inst), source.flags(inst));
+        let copy = match *source.operands(inst) {
+            [x] => self.copy_with(b, source, inst, [x]),
+            [x, y] => self.copy_with(b, source, inst, [x, y]),
+            [x, y, z] => self.copy_with(b, source, inst, [x, y, z]),
+            _ => {
+                let operands = self.operands(b, source, inst);
+                emit_copy(b, source, inst, operands)
+            }
+        };
         self.set(inst, copy);
+    }
+
+    /// The usual lengths need no list.
+    #[inline(always)]
+    fn copy_with<const N: usize>(
+        &mut self,
+        b: &mut Builder,
+        source: &Tables,
+        inst: Inst,
+        mut operands: [Def; N],
+    ) -> Def {
+        for operand in &mut operands {
+            *operand = self.get(b, source, *operand);
+        }
+        let op = source.op(inst);
+        if op.is(Class::ALU) {
+            b.with_float_flags(source.flags(inst), |b| b.alu_of(op, operands))
+        } else {
+            emit_copy(b, source, inst, &operands)
+        }
     }
 
     /// Copies the instruction at `position`, with its phis if it is a marker, and returns the position to go on from,
@@ -147,9 +174,19 @@ impl Copier {
     #[inline(never)]
     fn copy_floating(&mut self, b: &mut Builder, source: &Tables, def: Def) -> Def {
         debug_assert!(source.op(def).is(Class::FLOATING), "{def:?} is used before it is copied");
-        let operands: Components = source.operands(def).iter().map(|&operand| self.get(b, source, operand)).collect();
-        let copy = b.emit(source.op(def), source.shape(def), &operands, source.attr::<u64>(def), source.flags(def));
+        let copy = if source.op(def) == Op::Const {
+            b.constant(source.bits(def), source.attr(def))
+        } else {
+            let operands: Components =
+                source.operands(def).iter().map(|&operand| self.get(b, source, operand)).collect();
+            emit_copy(b, source, def.inst(), &operands)
+        };
         self.set(def.inst(), copy);
         copy
     }
+}
+
+#[inline(always)]
+fn emit_copy(b: &mut Builder, source: &Tables, inst: Inst, operands: &[Def]) -> Def {
+    b.emit(source.op(inst), source.shape(inst), operands, source.attr::<u64>(inst), source.flags(inst))
 }

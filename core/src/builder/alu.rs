@@ -37,37 +37,45 @@ args! {
 
 impl Builder {
     /// Builds an ALU op. All its operands have the same number of components.
+    #[inline]
     pub fn alu(&mut self, op: Op, operands: &[Def]) -> Def {
+        match *operands {
+            [x] => self.alu_of(op, [x]),
+            [x, y] => self.alu_of(op, [x, y]),
+            [x, y, z] => self.alu_of(op, [x, y, z]),
+            _ => panic!("an ALU op has one to three operands"),
+        }
+    }
+
+    /// Most of a compile's instructions pass through here several times, so there is a copy for each length.
+    #[inline(never)]
+    pub(crate) fn alu_of<const N: usize>(&mut self, op: Op, mut operands: [Def; N]) -> Def {
         let (alu, class) = (op.alu(), op.class());
         let Shape { bits, components } = self.shape(operands[alu.sizing_operand]);
         let shape = Shape::new(alu.result.bits().unwrap_or(bits), components);
         let is_float = class.contains(Class::FLOAT);
         let flags = if is_float { self.float_flags } else { Flags::empty() };
-        if is_float && self.strict_floats {
-            return self.reuse_or_append(op, shape, operands, 0, flags);
+        if !(is_float && self.strict_floats) {
+            let is_constant = |position: usize| matches!(self.op(operands[position]), Op::Const | Op::ConstVec);
+            if (0..N).all(is_constant) {
+                return self.fold(op, bits, shape, &operands);
+            }
+            // One operand order, with a constant second, halves the rules and finds more common subexpressions.
+            if N > 1
+                && class.contains(Class::COMMUTATIVE)
+                && !is_constant(1)
+                && (is_constant(0) || operands[0] > operands[1])
+            {
+                operands.swap(0, 1);
+            }
+            let padded = std::array::from_fn(|position| if position < N { operands[position] } else { Def::NONE });
+            if components == 1
+                && let Some(simpler) = rules::simplify(self, op, bits, padded)
+            {
+                return simpler;
+            }
         }
-
-        let mut args = [Def::NONE; 3];
-        let mut constant = [false; 3];
-        let mut all_constant = true;
-        for (position, &operand) in operands.iter().enumerate() {
-            args[position] = operand;
-            constant[position] = matches!(self.op(operand), Op::Const | Op::ConstVec);
-            all_constant &= constant[position];
-        }
-        if all_constant {
-            return self.fold(op, bits, shape, operands);
-        }
-        // One operand order, with a constant second, halves the rules and finds more common subexpressions.
-        if class.contains(Class::COMMUTATIVE) && !constant[1] && (constant[0] || args[0] > args[1]) {
-            args.swap(0, 1);
-        }
-        if components == 1
-            && let Some(simpler) = rules::simplify(self, op, bits, args)
-        {
-            return simpler;
-        }
-        self.reuse_or_append(op, shape, &args[..operands.len()], 0, flags)
+        self.reuse_or_append_inline(op, shape, &operands, 0, flags)
     }
 
     /// Builds an ALU op from values and numbers. If only numbers decide its size, that is `default_bits`.
@@ -80,7 +88,7 @@ impl Builder {
                 _ => self.number(op, default_bits, &args, position),
             };
         }
-        self.alu(op, &operands)
+        self.alu_of(op, operands)
     }
 
     fn number(&mut self, op: Op, default_bits: u8, args: &[Arg], position: usize) -> Def {

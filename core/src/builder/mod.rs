@@ -2,6 +2,7 @@
 //! subexpressions and drops dead control flow.
 
 mod alu;
+mod available;
 mod control;
 #[cfg(test)]
 #[expect(dead_code, reason = "the tests read only patterns")]
@@ -11,13 +12,10 @@ mod rule_tests;
 mod rules;
 mod vector;
 
-use std::hash::Hasher;
-
 pub use alu::Arg;
+use available::Available;
 use bevy_ecs::prelude::*;
 pub use control::Label;
-use hashbrown::HashTable;
-use rustc_hash::FxHasher;
 pub use vector::Components;
 
 use crate::body::Tables;
@@ -35,8 +33,8 @@ pub struct Builder {
     pub float_flags: Flags,
     /// Whether the shader's float modes differ from the evaluator's, which rules out simplifying floats.
     strict_floats: bool,
-    /// Reusable values, with their hashes.
-    available: HashTable<(u32, Def)>,
+    /// Reusable values.
+    available: Available,
     /// Memory may have changed since any load in a lower row.
     first_fresh_load: u32,
     /// The scope of each row.
@@ -64,10 +62,6 @@ impl Builder {
     pub(crate) fn start(&mut self, controls: FloatControls) {
         self.float_flags = Flags::empty();
         self.strict_floats = controls.flush_denormals | controls.round_towards_zero != 0;
-        // Clearing costs as much as the capacity, which one huge shader must not leave behind.
-        if self.available.capacity() > 4096 && self.available.capacity() > 16 * self.available.len() {
-            self.available = HashTable::with_capacity(2048);
-        }
         self.available.clear();
         self.first_fresh_load = 0;
         self.scopes.clear();
@@ -104,10 +98,7 @@ impl Builder {
     fn emit_packed(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
         let class = op.class();
         if class.contains(Class::ALU) {
-            let outer = std::mem::replace(&mut self.float_flags, flags);
-            let def = self.alu(op, operands);
-            self.float_flags = outer;
-            return def;
+            return self.with_float_flags(flags, |b| b.alu(op, operands));
         }
         match op {
             Op::Vec | Op::ConstVec => self.vec(operands),
@@ -125,6 +116,14 @@ impl Builder {
             _ if flags.contains(Flags::COHERENT) => self.append(op, shape, operands, attr, flags).def(),
             _ => self.reuse_or_append(op, shape, operands, attr, flags),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_float_flags(&mut self, flags: Flags, build: impl FnOnce(&mut Builder) -> Def) -> Def {
+        let outer = std::mem::replace(&mut self.float_flags, flags);
+        let def = build(self);
+        self.float_flags = outer;
+        def
     }
 
     /// Builds an instruction that has neither an immediate nor flags.
@@ -152,9 +151,8 @@ impl Builder {
     }
 
     /// A scalar constant. Bits above its size are dropped.
-    #[inline]
     pub fn constant(&mut self, bits: u8, value: u64) -> Def {
-        self.reuse_or_append(Op::Const, Shape::scalar(bits), &[], value & eval::mask(bits), Flags::empty())
+        self.reuse_or_append_inline(Op::Const, Shape::scalar(bits), &[], value & eval::mask(bits), Flags::empty())
     }
 
     #[inline]
@@ -180,62 +178,55 @@ impl Builder {
         self.first_fresh_load = self.body.rows() as u32;
     }
 
-    #[inline]
     fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags, scope: u32) -> Inst {
         self.scopes.push(scope);
         self.body.add_row(op, shape, operands, attr, flags)
     }
 
     /// Adds an instruction as it is. In unreachable code it gets a row but no place.
-    #[inline]
     fn append(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
-        if op.is(Class::FLOATING) {
-            return self.add_row(op, shape, operands, attr, flags, 0);
-        }
-        let inst = self.add_row(op, shape, operands, attr, flags, self.control.scope);
-        if self.control.reachable {
+        self.append_inline(op, shape, operands, attr, flags)
+    }
+
+    #[inline(always)]
+    fn append_inline(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
+        let is_floating = op.is(Class::FLOATING);
+        self.scopes.push(if is_floating { 0 } else { self.control.scope });
+        let inst = self.body.add_row(op, shape, operands, attr, flags);
+        if self.control.reachable && !is_floating {
             self.body.order.insts.push(inst);
         }
         inst
     }
 
     fn reuse_or_append(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
-        let mut hasher = FxHasher::default();
-        hasher.write_u64(attr.rotate_left(24) ^ (op as u64 | u64::from(shape.bits) << 8));
-        operands.iter().for_each(|operand| hasher.write_u32(operand.0));
-        let hash = hasher.finish() as u32;
+        self.reuse_or_append_inline(op, shape, operands, attr, flags)
+    }
+
+    /// For the hottest callers, which know the number of operands.
+    #[inline(always)]
+    fn reuse_or_append_inline(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
+        let mix = |hash: u64, word: u64| (hash.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let first = mix(op as u64 | u64::from(shape.bits) << 8, attr);
+        let hash = operands.iter().fold(first, |hash, operand| mix(hash, operand.0.into()));
         let body = &self.body;
-        let same = |&(other, def): &(u32, Def)| {
-            other == hash
-                && body.op(def) == op
+        let (place, found) = self.available.find(hash, |def| {
+            body.op(def) == op
                 && body.attr::<u64>(def) == attr
                 && body.shape(def) == shape
                 && body.flags(def) == flags
                 && body.operands(def).iter().eq(operands)
-        };
-        let new = Def(body.rows() as u32);
-        let placed = self.control.reachable || op.is(Class::FLOATING);
-        match self.available.find_mut(widen(hash), same) {
-            Some((_, def)) => {
-                let stale = def.0 < self.first_fresh_load && op.is(Class::READS) && !flags.contains(Flags::REORDERABLE);
-                if !stale && self.control.is_open(self.scopes[def.index()]) {
-                    return *def;
-                }
-                if placed {
-                    *def = new;
-                }
+        });
+        if let Some(def) = found {
+            let stale = op.is(Class::READS) && def.0 < self.first_fresh_load && !flags.contains(Flags::REORDERABLE);
+            if !stale && self.is_visible(def) {
+                return def;
             }
-            None if placed => {
-                self.available.insert_unique(widen(hash), (hash, new), |&(hash, _)| widen(hash));
-            }
-            None => {}
         }
-        self.append(op, shape, operands, attr, flags).def()
+        let def = self.append_inline(op, shape, operands, attr, flags).def();
+        if self.control.reachable || op.is(Class::FLOATING) {
+            self.available.set(place, def);
+        }
+        def
     }
-}
-
-/// The table takes its index from the low bits of a hash and its tag from the high ones.
-#[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

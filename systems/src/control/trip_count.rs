@@ -32,7 +32,7 @@ impl Simulation<'_> {
         if source.flags(latch).contains(Flags::UNREACHABLE) {
             return Some(0);
         }
-        let exits = self.exits();
+        let mut exits = self.exits();
         let mut known = Inductions::new();
         for (index, &initial) in source.operands(opener).iter().enumerate() {
             if let Some(value) = self.value(initial, &Inductions::new(), DEPTH) {
@@ -43,6 +43,11 @@ impl Simulation<'_> {
                     known.pop();
                 }
             }
+        }
+        // Otherwise a loop with a bound that is not known would be run up to the limit, for nothing.
+        exits.retain(|&mut (condition, _)| self.may_be_known(condition, &known, DEPTH));
+        if exits.is_empty() {
+            return None;
         }
         for repeats in 0..=limit {
             if exits.iter().any(|&(condition, leaves_on)| self.value(condition, &known, DEPTH) == Some(leaves_on)) {
@@ -83,6 +88,18 @@ impl Simulation<'_> {
             }
         }
         exits
+    }
+
+    /// Whether some values of the inductions could decide a condition.
+    fn may_be_known(&mut self, condition: Def, known: &Inductions, depth: u32) -> bool {
+        let source = self.source;
+        let is_inside = self.positions[condition.index()] as usize > self.start;
+        match source.op(condition) {
+            Op::And | Op::Or | Op::Not if is_inside && depth > 0 => {
+                source.operands(condition).iter().any(|&operand| self.may_be_known(operand, known, depth - 1))
+            }
+            _ => self.value(condition, known, depth).is_some(),
+        }
     }
 
     fn value(&mut self, def: Def, known: &Inductions, depth: u32) -> Option<u64> {

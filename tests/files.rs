@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use common::Loaded;
 use libtest_mimic::{Arguments, Failed, Trial};
-use tepui_core::shader::Stage;
-use tepui_runners::dispatch::Dispatch;
+use tepui_core::shader::{Dim, Stage};
+use tepui_runners::dispatch::{Dispatch, Grid};
+use tepui_runners::texel::Format;
 
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
@@ -67,13 +68,18 @@ fn run_file(path: &Path) -> Result<(), Failed> {
     Ok(())
 }
 
-/// Two workgroups, with random push constants and six random buffers in each of bindings 0 to 2.
+/// Two workgroups, with random push constants and six random buffers in each of bindings 0 to 2. Binding 3 has six
+/// 2D images of `r32ui`.
 fn random_dispatch() -> Dispatch {
     let mut random = fastrand::Rng::with_seed(1);
     let mut bytes = || std::iter::repeat_with(|| random.u8(..)).take(1024).collect::<Vec<_>>();
     let mut dispatch = Dispatch { push_constants: bytes(), workgroups: [2, 1, 1], ..Dispatch::default() };
     for index in 0..18 {
         dispatch.add_buffer(0, index / 6, index % 6, &bytes());
+    }
+    let grid = Grid::new(Format::named("R32_UINT").expect("a format"), Dim::Two, 16, 16);
+    for element in 0..6 {
+        dispatch.add_image([0, 3, element], grid, &bytes());
     }
     dispatch
 }

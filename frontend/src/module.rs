@@ -28,6 +28,10 @@ pub enum Kind {
     Pointer,
     /// A global variable, at `data` in [`Module::globals`]. `def` caches its deref.
     Global,
+    /// An image, whose deref is in `def`.
+    Image,
+    /// A pointer to a texel. The image's deref is in `def`, and `data` is the def of the coordinate.
+    Texel,
     /// A block of inputs or outputs, whose members start at `data` in [`Module::globals`].
     SplitBlock,
     /// An aggregate whose scalars and vectors start at `data` in [`Module::leaves`].
@@ -111,6 +115,7 @@ pub enum TypeKind {
         stride: u32,
     },
     Function,
+    Image,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -287,7 +292,11 @@ impl Module {
     pub fn type_of(&self, id: Id) -> Result<Ty> {
         let entry = self.entry(id);
         match entry.kind {
-            Kind::Value | Kind::Pointer | Kind::Leaves | Kind::Stored if entry.owner == self.owner => Ok(entry.ty),
+            Kind::Value | Kind::Pointer | Kind::Leaves | Kind::Stored | Kind::Image | Kind::Texel
+                if entry.owner == self.owner =>
+            {
+                Ok(entry.ty)
+            }
             Kind::Constant | Kind::Global | Kind::SplitBlock | Kind::Null | Kind::Undef => Ok(entry.ty),
             _ => Err(self.misuse(id, "a value in this function")),
         }

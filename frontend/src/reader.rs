@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
     }
 
     /// No variable can carry a deref, so the steps that are out of scope are taken again.
-    fn rebuild_deref(&mut self, mut deref: Def) -> Def {
+    pub fn rebuild_deref(&mut self, mut deref: Def) -> Def {
         let base = self.scratch.stack.len();
         while self.b.op(deref).is(Class::DEREF) && !self.b.is_visible(deref) {
             self.scratch.stack.push(deref);
@@ -295,6 +295,7 @@ pub fn modes_of(class: StorageClass) -> Result<Modes> {
         StorageClass::StorageBuffer => Modes::STORAGE,
         StorageClass::PushConstant => Modes::PUSH_CONSTANT,
         StorageClass::PhysicalStorageBuffer => Modes::GLOBAL,
+        StorageClass::UniformConstant => Modes::IMAGE,
         _ => unsupported!("the storage class {class:?}"),
     })
 }

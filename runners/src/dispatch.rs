@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
+use tepui_core::shader::Dim;
+
+use crate::texel::Format;
+
 /// The inputs of a dispatch. A runner leaves its results in `memory`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dispatch {
     pub memory: Vec<u8>,
     pub buffers: Vec<Buffer>,
+    pub images: Vec<Image>,
     pub push_constants: Vec<u8>,
     pub workgroups: [u32; 3],
 }
@@ -21,11 +26,71 @@ pub struct Buffer {
     pub range: Range<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("set {}, binding {} covers bytes {:?} of a memory of {memory}", .buffer.set, .buffer.binding, .buffer.range)]
-pub struct BufferOutsideMemory {
+impl Buffer {
+    pub fn slot(&self) -> [u32; 3] {
+        [self.set, self.binding, self.element]
+    }
+}
+
+/// A storage image or a texel buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    /// Where it is bound, and where its texels lie. An image starts at a multiple of 256.
     pub buffer: Buffer,
-    pub memory: usize,
+    pub grid: Grid,
+}
+
+/// Texels without padding: the samples of each, in rows, in layers or slices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub format: Format,
+    pub dim: Dim,
+    pub arrayed: bool,
+    /// The width, the height, and the layers or slices. A cube has six layers.
+    pub extent: [u32; 3],
+    pub samples: u32,
+}
+
+impl Grid {
+    /// One layer, with one sample.
+    pub fn new(format: Format, dim: Dim, width: u32, height: u32) -> Grid {
+        Grid { format, dim, arrayed: false, extent: [width, height, 1], samples: 1 }
+    }
+
+    pub fn bytes(self) -> usize {
+        let counts = self.extent.into_iter().chain([self.samples]);
+        counts.fold(self.format.bytes(), |bytes, count| bytes.saturating_mul(count as usize))
+    }
+
+    /// Where a sample starts, if it is in range.
+    pub fn offset(self, position: [u32; 3], sample: u32) -> Option<usize> {
+        let mut steps = position.into_iter().zip(self.extent).rev().chain([(sample, self.samples)]);
+        let step = |index, (at, count): (u32, u32)| (at < count).then(|| index * count as usize + at as usize);
+        steps.try_fold(0, step).map(|index| index * self.format.bytes())
+    }
+
+    /// Whether a descriptor can describe it.
+    fn is_possible(self) -> bool {
+        let [width, height, layers] = self.extent;
+        let (has_layers, sides) = (self.arrayed || layers == 1, 1..=1 << 14);
+        let fits_dim = match self.dim {
+            Dim::Buffer => return (height, layers, self.samples, self.arrayed) == (1, 1, 1, false),
+            Dim::One => height == 1 && has_layers,
+            Dim::Two => has_layers,
+            Dim::Three => !self.arrayed,
+            Dim::Cube => width == height && (layers == 6 || (self.arrayed && layers.is_multiple_of(6))),
+        };
+        let fits_samples =
+            self.samples == 1 || (self.dim == Dim::Two && matches!(self.samples, 2 | 4 | 8 | 16 | 32 | 64));
+        fits_dim && fits_samples && sides.contains(&width) && sides.contains(&height) && (1..=1 << 13).contains(&layers)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("set {}, binding {}, at bytes {:?}, {fault}", .buffer.set, .buffer.binding, .buffer.range)]
+pub struct BadBinding {
+    pub buffer: Buffer,
+    pub fault: &'static str,
 }
 
 impl Dispatch {
@@ -44,6 +109,13 @@ impl Dispatch {
         range
     }
 
+    /// Appends the texels of an image or a texel buffer to the memory, and binds them.
+    pub fn add_image(&mut self, [set, binding, element]: [u32; 3], grid: Grid, bytes: &[u8]) -> Range<usize> {
+        let range = self.append(bytes);
+        self.images.push(Image { buffer: Buffer { set, binding, element, range: range.clone() }, grid });
+        range
+    }
+
     /// Appends `bytes` to the memory at a multiple of 256. Descriptors count whole words, so it ends with one.
     pub fn append(&mut self, bytes: &[u8]) -> Range<usize> {
         let start = self.memory.len().next_multiple_of(256);
@@ -54,13 +126,24 @@ impl Dispatch {
     }
 
     pub fn buffer(&self, set: u32, binding: u32, element: u32) -> Option<&Buffer> {
-        self.buffers.iter().find(|buffer| (buffer.set, buffer.binding, buffer.element) == (set, binding, element))
+        self.buffers.iter().find(|buffer| buffer.slot() == [set, binding, element])
     }
 
-    pub fn validate(&self) -> Result<(), BufferOutsideMemory> {
-        match self.buffers.iter().find(|buffer| self.memory.get(buffer.range.clone()).is_none()) {
-            Some(buffer) => Err(BufferOutsideMemory { buffer: buffer.clone(), memory: self.memory.len() }),
-            None => Ok(()),
+    pub fn image(&self, set: u32, binding: u32, element: u32) -> Option<&Image> {
+        self.images.iter().find(|image| image.buffer.slot() == [set, binding, element])
+    }
+
+    pub fn validate(&self) -> Result<(), BadBinding> {
+        let require = |holds: bool, buffer: &Buffer, fault| {
+            if holds { Ok(()) } else { Err(BadBinding { buffer: buffer.clone(), fault }) }
+        };
+        for buffer in self.buffers.iter().chain(self.images.iter().map(|image| &image.buffer)) {
+            require(self.memory.get(buffer.range.clone()).is_some(), buffer, "is not within the memory")?;
         }
+        self.images.iter().try_for_each(|Image { buffer, grid }| {
+            require(grid.is_possible(), buffer, "has sizes that no such image can have")?;
+            require(grid.bytes() <= buffer.range.len(), buffer, "is too small for its texels")?;
+            require(grid.dim == Dim::Buffer || buffer.range.start.is_multiple_of(256), buffer, "is misaligned")
+        })
     }
 }

@@ -8,4 +8,5 @@ pub mod load;
 pub mod random;
 pub mod recorded;
 pub mod script;
+pub mod texel;
 pub mod vulkan;

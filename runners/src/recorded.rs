@@ -126,6 +126,7 @@ impl Case {
             range: offset..offset.saturating_add(size),
         });
         let dispatch = Dispatch {
+            images: Vec::new(),
             memory: slice("the memory", 0, description.memory_size)?,
             buffers: buffers.collect(),
             push_constants: description.push_constants,

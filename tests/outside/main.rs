@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod assembler;
+mod images;
 mod suites;
 
 use std::path::PathBuf;

@@ -73,8 +73,10 @@ fn scripts(with_images: bool) -> Vec<PathBuf> {
 fn assert_scripts_pass(options: &str) {
     let (passed, skipped) = run(options, &scripts(false));
     assert!(passed >= 345 && skipped.is_empty(), "{skipped:#?}");
-    let (_, skipped) = run(options, &scripts(true));
-    assert!(skipped.iter().all(|line| line.contains("unsupported: ")), "{skipped:#?}");
+    let (passed, skipped) = run(options, &scripts(true));
+    let is_excused =
+        |line: &String| line.contains("samplers") || (options.contains("vulkan") && line.contains("multisampled"));
+    assert!(passed >= 4 && skipped.iter().all(is_excused), "{skipped:#?}");
 }
 
 fn assert_piglit_passes(options: &str) {

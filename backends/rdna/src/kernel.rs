@@ -146,9 +146,25 @@ pub enum ArgumentKind {
 pub struct Binding {
     pub set: u32,
     pub binding: u32,
+    pub kind: DescriptorKind,
     /// Bytes from the start of the set.
     pub offset: u32,
     /// Bytes from one descriptor to the next.
     pub stride: u32,
     pub count: u32,
+}
+
+/// The hardware's descriptors, as RADV writes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DescriptorKind {
+    Buffer,
+    TexelBuffer,
+    Image,
+}
+
+impl DescriptorKind {
+    pub const fn bytes(self) -> u32 {
+        if matches!(self, DescriptorKind::Image) { 32 } else { 16 }
+    }
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use object::{Object, ObjectSection, ObjectSymbol};
 use tepui_rdna::isa::{CODE_END, Inst, Opcode, Reg, encode};
-use tepui_rdna::kernel::{Argument, ArgumentKind, Binding, Kernel, Launch};
+use tepui_rdna::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Kernel, Launch};
 use tepui_rdna::object::{ARGUMENT_POINTER, code_object};
 
 fn kernel(wave_size: u32) -> Kernel {
@@ -23,7 +23,7 @@ fn kernel(wave_size: u32) -> Kernel {
             Argument { kind: ArgumentKind::DescriptorSet(0), offset: 0, size: 16 },
             Argument { kind: ArgumentKind::PushConstants, offset: 16, size: 8 },
         ],
-        bindings: vec![Binding { set: 0, binding: 3, offset: 0, stride: 16, count: 1 }],
+        bindings: vec![Binding { set: 0, binding: 3, kind: DescriptorKind::Buffer, offset: 0, stride: 16, count: 1 }],
         vgprs: 30,
         sgprs: 5,
         lds_bytes: 1000,

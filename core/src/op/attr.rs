@@ -3,7 +3,7 @@
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
 use super::Op;
-use crate::shader::Modes;
+use crate::shader::{Dim, Image, ImageFormat, Modes, Scalar, ScalarKind};
 use crate::{DerefId, FunctionId, Inst, IoId, SpecId};
 
 /// Which immediate an op has.
@@ -21,6 +21,7 @@ pub enum AttrKind {
     Deref,
     Io,
     Memory,
+    Image,
     Binding,
     Barrier,
     SystemValue,
@@ -108,6 +109,39 @@ attr!(
         align_log2: word as u8,
         atomic: AtomicOp::from_repr(((word >> 8) as u8).wrapping_sub(1)),
         align_offset: (word >> 32) as u32,
+    }
+);
+
+/// A use of an image that no deref describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageAccess {
+    pub image: Image,
+    pub atomic: Option<AtomicOp>,
+}
+
+attr!(
+    ImageAccess,
+    |ImageAccess { image, atomic }| u64::from_le_bytes([
+        image.dim as u8,
+        atomic.map_or(0, |op| op as u8 + 1),
+        image.arrayed.into(),
+        image.multisampled.into(),
+        image.sampled.into(),
+        image.texel.kind as u8,
+        image.texel.bits,
+        image.format as u8,
+    ]),
+    |word| {
+        let [dim, atomic, arrayed, multisampled, sampled, kind, bits, format] = word.to_le_bytes();
+        let image = Image {
+            dim: Dim::from_repr(dim).expect("a packed dimension"),
+            arrayed: arrayed != 0,
+            multisampled: multisampled != 0,
+            sampled: sampled != 0,
+            texel: Scalar { kind: ScalarKind::from_repr(kind).expect("a packed kind"), bits },
+            format: ImageFormat::from_repr(format).unwrap_or_default(),
+        };
+        ImageAccess { image, atomic: AtomicOp::from_repr(atomic.wrapping_sub(1)) }
     }
 );
 

@@ -97,7 +97,7 @@ fn round_to_odd(value: f64) -> f32 {
     f32::from_bits((nearest.to_bits() - u32::from(rounded_away)) | 1)
 }
 
-pub(super) fn f16_towards_zero(value: f64) -> u64 {
+pub fn f16_towards_zero(value: f64) -> u64 {
     let nearest = encode_float(value, 16);
     nearest - u64::from(decode_float(nearest, 16).abs() > value.abs())
 }

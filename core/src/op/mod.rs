@@ -6,7 +6,8 @@ pub(crate) mod known_bits;
 mod table;
 
 pub use attr::{
-    AtomicOp, Attr, AttrKind, Barrier, Binding, Memory, Reduction, Scope, Semantics, SystemValue, SystemValueRead,
+    AtomicOp, Attr, AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, Scope, Semantics, SystemValue,
+    SystemValueRead,
 };
 pub use table::Op;
 
@@ -46,6 +47,8 @@ bitflags::bitflags! {
         const RESOURCE = 1 << 18;
         /// No op has this class. A function has it if some value has several components.
         const VECTOR = 1 << 19;
+        /// Uses an image or a texel buffer, which is its first operand.
+        const IMAGE = 1 << 24;
     }
 }
 

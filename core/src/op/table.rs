@@ -184,6 +184,20 @@ ops! {
         LoadConstant load_constant(offset)<Memory> -> value [MEMORY];
         Barrier barrier()<Barrier> [EFFECT CONVERGENT];
 
+        /// The first channels of a texel, converted from the format of what is bound. A missing channel is 0, or 1 if it
+        /// is the fourth. Out of range, a texel has all its bits clear, and is not written.
+        LoadImageDeref load_image_deref(deref, coordinate) -> value [IMAGE DEREF_ACCESS READS];
+        StoreImageDeref store_image_deref(deref, coordinate, texel) [IMAGE DEREF_ACCESS EFFECT];
+        AtomicImageDeref atomic_image_deref(deref, coordinate, value; ..)<Memory> -> value
+            [IMAGE DEREF_ACCESS READS EFFECT];
+        ImageSizeDeref image_size_deref(deref) -> value [IMAGE DEREF_ACCESS];
+        ImageSamplesDeref image_samples_deref(deref) -> value [IMAGE DEREF_ACCESS];
+        LoadImage load_image(resource, coordinate)<Image> -> value [IMAGE RESOURCE READS];
+        StoreImage store_image(resource, coordinate, texel)<Image> [IMAGE RESOURCE EFFECT];
+        AtomicImage atomic_image(resource, coordinate, value; ..)<Image> -> value [IMAGE RESOURCE READS EFFECT];
+        ImageSize image_size(resource)<Image> -> value [IMAGE RESOURCE];
+        ImageSamples image_samples(resource)<Image> -> value [IMAGE RESOURCE];
+
         /// Reads an input as it is. In every IO op, the offset counts slots from the first that the immediate names.
         LoadInput load_input(offset)<Io> -> value [IO];
         LoadPerVertexInput load_per_vertex_input(offset, vertex)<Io> -> value [IO];

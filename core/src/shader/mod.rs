@@ -1,6 +1,7 @@
 //! The shader entity, and the tables that its functions share.
 
 mod deref;
+mod image;
 mod io;
 pub mod slots;
 mod spec;
@@ -11,6 +12,7 @@ mod view;
 
 use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
+pub use image::{Dim, Image, ImageFormat};
 pub use io::{IoSlots, IoTable, Sampling};
 pub use spec::{Count, SpecExpr, Specs};
 pub use stage::{Execution, ExecutionFlags, Primitive, Stage};

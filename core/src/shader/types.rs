@@ -4,10 +4,11 @@ use std::ops::Index;
 
 use bevy_ecs::prelude::*;
 
-use super::Count;
+use super::{Count, Image};
 use crate::{Flags, Interned, Shape, TypeId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr)]
+#[repr(u8)]
 pub enum ScalarKind {
     Bool,
     Unsigned,
@@ -58,6 +59,8 @@ pub enum Type {
         first: u32,
         count: u32,
     },
+    /// A descriptor. Only a variable of the mode `IMAGE` has this type, or arrays of it.
+    Image(Image),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -129,17 +132,28 @@ impl Types {
             Type::Matrix { scalar, rows, stride, row_major, .. } => {
                 Some(self.intern(Type::Vector { scalar, components: rows, stride: if row_major { stride } else { 0 } }))
             }
-            Type::Scalar(_) | Type::Struct { .. } => None,
+            Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) => None,
         }
     }
 
     /// How many elements, columns, components or members there are, if that is known.
     pub fn length(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
-            Type::Scalar(_) => None,
+            Type::Scalar(_) | Type::Image(_) => None,
             Type::Vector { components: count, .. } | Type::Matrix { columns: count, .. } => Some(count.into()),
             Type::Array { length, .. } => length?.known(),
             Type::Struct { count, .. } => Some(count),
+        }
+    }
+
+    /// The image that a type is, or is an array of.
+    pub fn image(&self, mut ty: TypeId) -> Option<Image> {
+        loop {
+            match self[ty] {
+                Type::Array { element, .. } => ty = element,
+                Type::Image(image) => return Some(image),
+                _ => return None,
+            }
         }
     }
 

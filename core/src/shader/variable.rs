@@ -42,6 +42,7 @@ bitflags::bitflags! {
         const SHADER_RECORD = 1 << 16;
         /// The ray queries of one invocation.
         const RAY_QUERY = 1 << 17;
+        /// Images and texel buffers.
         const IMAGE = 1 << 11;
     }
 }
@@ -50,6 +51,8 @@ impl Modes {
     /// Memory that belongs to one invocation.
     pub const LOCAL: Modes = Modes::FUNCTION.union(Modes::PRIVATE);
     pub const BUFFER: Modes = Modes::UNIFORM.union(Modes::STORAGE);
+    /// Memory whose variables have a binding.
+    pub const BOUND: Modes = Modes::BUFFER.union(Modes::IMAGE);
     /// Memory that does not change while the shader runs.
     pub const UNCHANGING: Modes = Modes::INPUT
         .union(Modes::SYSTEM_VALUE)
@@ -181,7 +184,7 @@ pub enum Initializer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variable {
-    /// Arrays around the struct of a buffer are arrays of descriptors.
+    /// Arrays around an image or the struct of a buffer are arrays of descriptors.
     pub ty: TypeId,
     pub mode: Modes,
     /// Qualifiers of every access to the variable.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::op::eval;
-use crate::shader::{Location, Scalar, ScalarKind};
+use crate::shader::{Image, Location, Scalar, ScalarKind};
 use crate::{Shape, limits};
 
 /// The error is the cause, to which the caller adds the line.
@@ -231,6 +231,21 @@ impl<'a> Fields<'a> {
         let mut set = T::empty();
         self.0.retain(|&(key, value)| value.is_some() || member(key).map(|flag| set.insert(flag)).is_err());
         set
+    }
+
+    /// Takes the fields that describe an image.
+    pub fn image(&mut self) -> Parsed<Image> {
+        let (texel, 1) = self.required_with("texel", Cursor::vector)? else {
+            return Err("`texel` is not a scalar".to_owned());
+        };
+        Ok(Image {
+            dim: self.required("dim")?,
+            arrayed: self.has("arrayed"),
+            multisampled: self.has("multisampled"),
+            sampled: self.has("sampled"),
+            texel,
+            format: self.or_default("format")?,
+        })
     }
 
     pub fn has(&mut self, word: &str) -> bool {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Fields, Parsed};
 use super::parse_shader::{Names, define, known_spec, look_up};
-use crate::op::{Attr, AttrKind, Barrier, Binding, Memory, Reduction, SystemValueRead};
+use crate::op::{Attr, AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, SystemValueRead};
 use crate::shader::{Deref, IoSlots, Shader, Step};
 use crate::{Body, Class, Def, Flags, Inst, Op, Shape, View, limits};
 
@@ -147,6 +147,7 @@ impl<'a> FunctionParser<'a> {
                 Memory { align_log2, align_offset: fields.or_default("align_offset")?, atomic: fields.optional("op")? }
                     .pack()
             }
+            AttrKind::Image => ImageAccess { image: fields.image()?, atomic: fields.optional("op")? }.pack(),
             AttrKind::Binding => {
                 Binding { set: fields.or_default("set")?, binding: fields.required("binding")? }.pack()
             }

@@ -250,6 +250,11 @@ impl Names<'_> {
             let stride = fields.or_default("stride")?;
             fields.finish().and_then(|()| line.expect("]"))?;
             Type::Array { element, length, stride }
+        } else if line.eat("image(") {
+            let mut fields = line.fields()?;
+            let image = fields.image()?;
+            fields.finish().and_then(|()| line.expect(")"))?;
+            Type::Image(image)
         } else if line.eat("<") {
             let (scalar, rows) = line.vector()?;
             let columns = line.eat(";").then(|| line.parse("a number of columns")).transpose()?;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use super::print_shader::Printer;
 use super::spelling::{choice, constant, field, list, union, words};
 use crate::body::Tables;
-use crate::op::{AttrKind, Barrier, Binding, Memory, Reduction, SystemValueRead};
+use crate::op::{AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, SystemValueRead};
 use crate::shader::{Count, Step};
 use crate::{Class, Def, Flags, FunctionId, Inst, Op, Shape, View};
 
@@ -120,6 +120,11 @@ impl<'a> FunctionPrinter<'a> {
                 atomic.iter().try_for_each(|atomic| write!(f, " op={}", <&str>::from(atomic)))?;
                 field(f, "align", if align_log2 == 0 { 0 } else { 1u64 << align_log2.min(63) })?;
                 field(f, "align_offset", align_offset)
+            }
+            AttrKind::Image => {
+                let ImageAccess { image, atomic } = code.attr(inst);
+                atomic.iter().try_for_each(|atomic| write!(f, " op={}", <&str>::from(atomic)))?;
+                write!(f, " {image}")
             }
             AttrKind::Binding => {
                 let Binding { set, binding } = code.attr(inst);

@@ -66,6 +66,7 @@ impl<'a> Printer<'a> {
                 field(f, "stride", stride)?;
                 f.write_str("]")
             }
+            Type::Image(image) => write!(f, "image({image})"),
             Type::Struct { .. } if within_struct => write!(f, "#{}", self.declare(ty)),
             Type::Struct { .. } => {
                 let members = self.shader.types.members(ty).iter().map(|member| {

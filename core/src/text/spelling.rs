@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use crate::Shape;
 use crate::op::eval;
-use crate::shader::{Count, Location, Scalar, ScalarKind};
+use crate::shader::{Count, Image, Location, Scalar, ScalarKind};
 
 impl Display for Shape {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -25,6 +25,15 @@ impl Display for Scalar {
             ScalarKind::Signed => write!(f, "i{}", self.bits),
             ScalarKind::Float => write!(f, "f{}", self.bits),
         }
+    }
+}
+
+impl Display for Image {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "dim={} texel={}", <&str>::from(self.dim), self.texel)?;
+        choice(f, "format", self.format)?;
+        let traits = [(self.arrayed, " arrayed"), (self.multisampled, " multisampled"), (self.sampled, " sampled")];
+        traits.into_iter().filter(|&(has, _)| has).try_for_each(|(_, word)| f.write_str(word))
     }
 }
 

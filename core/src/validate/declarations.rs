@@ -20,9 +20,11 @@ pub(super) fn check(shader: &ShaderView) -> Result<(), Violation> {
             |cause| Violation { position: Some(position), ..format!("variable {position} {name:?} {cause}").into() };
         check_variable(shader, variable).map_err(locate)?;
     }
-    for (_, ty) in shader.types.iter() {
+    for (id, ty) in shader.types.iter() {
         let is_missing = matches!(*ty, Type::Array { length: Some(length), .. } if !exists(length));
         ensure!(!is_missing, "the length of an array names a missing constant");
+        let holds_image = shader.types.members(id).iter().any(|member| shader.types.image(member.ty).is_some());
+        ensure!(!holds_image, "a struct holds an image");
     }
     Ok(())
 }
@@ -31,7 +33,9 @@ fn check_variable(shader: &ShaderView, variable: &Variable) -> Check {
     let mode = variable.mode;
     ensure!(variable.ty.index() < shader.types.len(), "has no type");
     ensure!(mode.bits().count_ones() == 1 && mode != Modes::GLOBAL, "needs exactly one mode, other than global");
-    ensure!(variable.binding.is_some() || !mode.intersects(Modes::BUFFER), "needs a binding");
+    ensure!(variable.binding.is_some() || !mode.intersects(Modes::BOUND), "needs a binding");
+    let is_image = shader.types.image(variable.ty).is_some();
+    ensure!(is_image == (mode == Modes::IMAGE), "must be an image exactly if that is its mode");
     ensure!(variable.io.is_some() || !mode.intersects(Modes::INPUT | Modes::OUTPUT), "needs a location");
     ensure!(
         variable.system_value.is_some() == (mode == Modes::SYSTEM_VALUE),

@@ -17,6 +17,8 @@ impl Function<'_> {
         if op.is(Class::DEREF) {
             ensure!(code.attr::<DerefId>(inst).index() < self.shader.derefs.table.len(), "its deref is missing");
             self.check_step(inst)
+        } else if op.is(Class::IMAGE) {
+            self.check_image(inst)
         } else if op.is(Class::DEREF_ACCESS) {
             self.check_access(inst)
         } else {
@@ -66,6 +68,8 @@ impl Function<'_> {
         let (op, pointer) = (code.op(inst), code.operand(inst, 0));
         let Deref { ty, modes, .. } = self.deref(pointer);
         ensure!(!op.is(Class::EFFECT) || !Modes::UNCHANGING.contains(modes), "it writes memory that never changes");
+        let mut derefs = code.operands(inst).iter().filter(|&&operand| code.op(operand).is(Class::DEREF));
+        ensure!(derefs.all(|&deref| types.image(self.deref(deref).ty).is_none()), "an image is used as memory");
         ensure!(op == Op::CopyDeref || self.wildcards(pointer).is_empty(), "only a copy may use a wildcard");
         match op {
             Op::CopyDeref => {
@@ -110,7 +114,7 @@ fn is_element(types: &Types, whole: TypeId, part: TypeId) -> bool {
         Type::Matrix { scalar, rows, stride, row_major, .. } => {
             types[part] == Type::Vector { scalar, components: rows, stride: if row_major { stride } else { 0 } }
         }
-        Type::Scalar(_) | Type::Struct { .. } => false,
+        Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) => false,
     }
 }
 

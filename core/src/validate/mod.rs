@@ -12,6 +12,7 @@ macro_rules! ensure {
 
 mod declarations;
 mod derefs;
+mod images;
 mod signatures;
 mod structure;
 

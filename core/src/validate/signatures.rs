@@ -1,7 +1,7 @@
 //! Checks each instruction's operands, result and immediate against its op.
 
 use super::{Check, Function};
-use crate::op::{Alu, AtomicOp, AttrKind, Kind, Memory, Reduction, eval};
+use crate::op::{Alu, AtomicOp, AttrKind, ImageAccess, Kind, Memory, Reduction, eval};
 use crate::{Class, FunctionId, Inst, IoId, Op, Shape, SpecId, View, limits};
 
 impl Function<'_> {
@@ -89,6 +89,18 @@ impl Function<'_> {
         Ok(())
     }
 
+    fn check_atomic(self, inst: Inst, atomic: Option<AtomicOp>) -> Check {
+        let code = self.code;
+        let (info, operands) = (code.op(inst).info(), code.operands(inst));
+        let is_atomic = info.class.contains(Class::READS | Class::EFFECT);
+        ensure!(atomic.is_some() == is_atomic, "it must name an operation exactly if it is atomic");
+        let extra = &operands[info.operands.len()..];
+        let compares = atomic == Some(AtomicOp::CompareExchange);
+        let fits = extra.len() == usize::from(compares) && extra.iter().all(|&def| code.shape(def) == code.shape(inst));
+        ensure!(fits, "only a compare-and-swap has an expected value, which is shaped like its result");
+        Ok(())
+    }
+
     fn check_attr(self, inst: Inst) -> Check {
         let code = self.code;
         let (info, operands) = (code.op(inst).info(), code.operands(inst));
@@ -96,14 +108,9 @@ impl Function<'_> {
             AttrKind::Memory => {
                 let Memory { align_log2, align_offset, atomic } = code.attr(inst);
                 ensure!(align_log2 < 32 && align_offset >> align_log2 == 0, "its offset is not below its alignment");
-                let is_atomic = info.class.contains(Class::READS | Class::EFFECT);
-                ensure!(atomic.is_some() == is_atomic, "it must name an operation exactly if it is atomic");
-                let extra = &operands[info.operands.len()..];
-                let compares = atomic == Some(AtomicOp::CompareExchange);
-                let fits = extra.len() == usize::from(compares)
-                    && extra.iter().all(|&def| code.shape(def) == code.shape(inst));
-                ensure!(fits, "only a compare-and-swap has an expected value, which is shaped like its result");
+                self.check_atomic(inst, atomic)?;
             }
+            AttrKind::Image => self.check_atomic(inst, code.attr::<ImageAccess>(inst).atomic)?,
             AttrKind::Io => {
                 let id: IoId = code.attr(inst);
                 ensure!(id.index() < self.shader.io.0.len(), "its slots are missing");

@@ -1,7 +1,7 @@
 //! Reads types. Each becomes two types of the IR: one with its explicit layout, and one without.
 
-use rspirv::spirv::{Decoration, Op as Spv, StorageClass};
-use tepui_core::shader::{Count, Member, Scalar, ScalarKind, Type, Types};
+use rspirv::spirv::{Decoration, Dim as SpvDim, Op as Spv, StorageClass};
+use tepui_core::shader::{Count, Dim, Image, ImageFormat, Member, Modes, Scalar, ScalarKind, Type, Types};
 use tepui_core::{Flags, Shape, TypeId, limits};
 
 use super::Declarations;
@@ -33,6 +33,14 @@ impl Declarations<'_> {
             Spv::TypeArray => self.array(id, i.word(2)?, Some(count(self.r.m.scalar_literal(i.word(3)?)?)?))?,
             Spv::TypeRuntimeArray => self.array(id, i.word(2)?, None)?,
             Spv::TypeStruct => self.structure(id, i.rest(2))?,
+            Spv::TypeImage => self.image(i)?,
+            // The only sampled images are texel buffers, which use no sampler.
+            Spv::TypeSampledImage => {
+                let image = self.r.m[self.r.m.ty(i.word(2)?)?];
+                ensure!(image.kind == TypeKind::Image, "%{} is not an image", image.id);
+                image
+            }
+            Spv::TypeSampler => unsupported!("samplers"),
             Spv::TypeForwardPointer => self.pointer(id, i.word(2)?, id)?,
             Spv::TypePointer => {
                 let [class, pointee] = i.words(2)?;
@@ -76,13 +84,52 @@ impl Declarations<'_> {
     fn pointer(&mut self, id: Id, class: u32, pointee: Id) -> Result<TypeInfo> {
         let class = enumerant!(StorageClass, class);
         let stride = self.r.m.decoration(id, Decoration::ArrayStride).unwrap_or(0);
-        let (kind, modes) = (TypeKind::Pointer { class, pointee, stride }, modes_of(class)?);
+        let kind = TypeKind::Pointer { class, pointee, stride };
+        if class == StorageClass::Image {
+            return Ok(self.dataless(kind));
+        }
+        let modes = modes_of(class)?;
+        match (self.r.m.ty(pointee).is_ok_and(|pointee| self.r.holds_images(pointee)), modes == Modes::IMAGE) {
+            (true, false) => unsupported!("an image in the storage class {class:?}"),
+            (false, true) => unsupported!("anything but images in the storage class {class:?}"),
+            _ => {}
+        }
         Ok(match class {
             StorageClass::StorageBuffer | StorageClass::Workgroup | StorageClass::PhysicalStorageBuffer => {
                 leaf(kind, modes.address_shape(), self.r.types.of_shape(modes.address_shape()))
             }
             _ => self.dataless(kind),
         })
+    }
+
+    fn image(&mut self, i: Instruction) -> Result<TypeInfo> {
+        let [texel, dim, _is_depth, arrayed, multisampled, usage, format] = i.words(2)?;
+        let dim = match enumerant!(Dim, dim) {
+            SpvDim::Dim1D => Dim::One,
+            SpvDim::Dim2D => Dim::Two,
+            SpvDim::Dim3D => Dim::Three,
+            SpvDim::DimCube => Dim::Cube,
+            SpvDim::DimBuffer => Dim::Buffer,
+            SpvDim::DimSubpassData => unsupported!("input attachments"),
+            other => unsupported!("images of the dimension {other:?}"),
+        };
+        let sampled = match usage {
+            1 if dim == Dim::Buffer => true,
+            1 => unsupported!("textures and sampling"),
+            2 => false,
+            _ => bail!("an image is for neither sampling nor storage"),
+        };
+        let texel = match self.r.types[self.r.m[self.r.m.ty(texel)?].bare] {
+            Type::Scalar(scalar @ Scalar { bits: 32, .. }) => scalar,
+            Type::Scalar(Scalar { bits: bits @ 8.., .. }) => unsupported!("images of {bits}-bit values"),
+            _ => bail!("the values of an image are not numbers"),
+        };
+        let Some(format) = u8::try_from(format).ok().and_then(ImageFormat::from_repr) else {
+            unsupported!("the image format {:?}", enumerant!(ImageFormat, format));
+        };
+        let image = Image { dim, arrayed: arrayed != 0, multisampled: multisampled != 0, sampled, texel, format };
+        ensure!(image.is_possible(), "an image of this dimension cannot have layers or samples");
+        Ok(TypeInfo { leaves: 0, ..leaf(TypeKind::Image, Shape::VOID, self.r.types.intern(Type::Image(image))) })
     }
 
     fn vector_or_matrix(&mut self, op: Spv, i: Instruction) -> Result<TypeInfo> {
@@ -133,6 +180,9 @@ impl Declarations<'_> {
         for &member in member_types {
             let ty = m.ty(member)?;
             let inner = m[ty];
+            if self.r.types.image(inner.bare).is_some() {
+                unsupported!("an image in a struct");
+            }
             m.members.push(Part { ty, first_leaf: info.leaves });
             members.push(Member { ty: inner.bare, offset: None, access: Flags::empty() });
             info.leaves = info.leaves.saturating_add(inner.leaves);

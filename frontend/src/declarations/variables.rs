@@ -61,8 +61,8 @@ impl Declarations<'_> {
         if mode.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT) {
             ensure!(matches!(m[block].kind, TypeKind::Struct { .. }), "a buffer is not a struct");
         }
-        if mode.intersects(Modes::BUFFER) {
-            if m.decoration(m[block].id, Decoration::BufferBlock).is_some() {
+        if mode.intersects(Modes::BOUND) {
+            if mode != Modes::IMAGE && m.decoration(m[block].id, Decoration::BufferBlock).is_some() {
                 mode = Modes::STORAGE;
             }
             let number = |decoration| m.decoration(id, decoration).unwrap_or(0);
@@ -82,6 +82,9 @@ impl Declarations<'_> {
         let mut variable = Variable::new(if has_layout { m[pointee].laid_out } else { m[pointee].bare }, mode);
         (variable.flags, variable.binding) = (flags, binding);
         variable.access = self.r.access_of(id) - Flags::NON_UNIFORM;
+        if self.r.types.image(variable.ty).is_some_and(|image| image.sampled) {
+            variable.access |= Flags::READ_ONLY | Flags::REORDERABLE;
+        }
         if let (Type::Struct { count: 1.., .. }, true) = (self.r.types[self.r.m[block].laid_out], has_layout) {
             // Some producers put a block's qualifiers on each of its members.
             let members = self.r.types.members(self.r.m[block].laid_out);
@@ -99,8 +102,8 @@ impl Reader<'_> {
         ensure!(agrees, "a variable and its type differ in storage class");
         let mode = modes_of(class)?;
         ensure!(
-            !self.m[pointee].has_runtime_array || mode.intersects(Modes::BUFFER),
-            "only buffers have runtime arrays"
+            !self.m[pointee].has_runtime_array || mode.intersects(Modes::BOUND),
+            "only buffers and images have runtime arrays"
         );
         Ok((pointee, mode))
     }

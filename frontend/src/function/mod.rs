@@ -54,6 +54,9 @@ impl Reader<'_> {
         self.b.float_flags = self.m.float_flags;
         let mut params = 0;
         let mut result = None;
+        if self.holds_images(ty) {
+            unsupported!("a function that returns an image");
+        }
         if self.m[ty].leaves > 0 {
             let pointer = self.param(&mut params, Shape::B32);
             result = Some(self.cast_to(pointer, self.m[ty].bare, Modes::FUNCTION, Flags::empty()));
@@ -107,6 +110,11 @@ impl Reader<'_> {
             let deref = self.cast(pointer, ty, self.access_of(id) - Flags::RESTRICT)?;
             return self.m.define(id, Kind::Pointer, ty, 0, deref);
         }
+        if self.holds_images(ty) {
+            let pointer = self.param(params, Shape::B32);
+            let deref = self.cast_to(pointer, self.m[ty].bare, Modes::IMAGE, self.access_of(id) - Flags::RESTRICT);
+            return self.define_image(id, ty, deref);
+        }
         if self.is_passed_in_memory(ty) {
             let pointer = self.param(params, Shape::B32);
             let deref = self.cast_to(pointer, self.m[ty].bare, Modes::FUNCTION, Flags::empty());
@@ -157,6 +165,9 @@ impl Reader<'_> {
         let deref = if self.is_passed_as_deref(parameter) {
             self.check_same_pointer(self.m.type_of(id)?, parameter)?;
             self.pointer(id)?
+        } else if self.holds_images(parameter) {
+            self.m.check_alike(self.m.type_of(id)?, parameter)?;
+            self.image(id)?.deref
         } else if self.is_passed_in_memory(parameter) {
             let copy = self.temporary(self.m[parameter].bare, VariableFlags::empty());
             self.store_as(copy, parameter, id, Flags::empty())?;

@@ -82,6 +82,7 @@ impl Reader<'_> {
                 Ok(())
             }
             Kind::Stored => self.push_loaded(entry.def, ty, Flags::empty()),
+            Kind::Image => unsupported!("an image that is chosen by control flow, or is part of a value"),
             _ => unsupported!("a variable pointer to memory other than a storage buffer or workgroup memory"),
         }
     }

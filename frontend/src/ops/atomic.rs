@@ -7,6 +7,7 @@ use tepui_core::{Flags, Op, Shape};
 
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
+use crate::module::Kind;
 use crate::reader::Reader;
 
 #[inline]
@@ -19,28 +20,36 @@ impl Reader<'_> {
     pub(super) fn read_atomic(&mut self, op: Spv, i: Instruction) -> Result {
         let first = if op == Spv::AtomicStore { 1 } else { 3 };
         let [pointer, scope, semantics] = i.words(first)?;
-        let (deref, shape) = (self.pointer(pointer)?, self.m[self.pointee_of(pointer)?].shape);
-        let target = self.derefs.of(self.b, deref);
+        let mut operands = arrayvec::ArrayVec::<_, 4>::new();
+        let ([load, store, atomic], access) = if self.m.entry(pointer).kind == Kind::Texel {
+            let (image, coordinate) = self.texel_pointer(pointer)?;
+            operands.extend([image.deref, coordinate]);
+            ([Op::LoadImageDeref, Op::StoreImageDeref, Op::AtomicImageDeref], image.flags)
+        } else {
+            operands.push(self.pointer(pointer)?);
+            ([Op::LoadDeref, Op::StoreDeref, Op::AtomicDeref], self.derefs.of(self.b, operands[0]).access)
+        };
+        let (modes, shape) = (self.derefs.of(self.b, operands[0]).modes, self.m[self.pointee_of(pointer)?].shape);
         ensure!(shape.components == 1 && shape.bits > 1, "an atomic needs a scalar number");
-        if !target.modes.intersects(Modes::STORAGE | Modes::SHARED | Modes::GLOBAL) && op != Spv::AtomicLoad {
-            unsupported!("atomics outside storage buffers and workgroup memory");
+        if !modes.intersects(Modes::STORAGE | Modes::SHARED | Modes::GLOBAL | Modes::IMAGE) && op != Spv::AtomicLoad {
+            unsupported!("atomics outside storage buffers, images and workgroup memory");
         }
         let mut fence = self.memory_barrier([scope, semantics])?;
         // The order applies to the memory of the atomic itself, whether it is named or not.
-        fence.modes |= if target.modes == Modes::SHARED { Modes::SHARED } else { Modes::STORAGE | Modes::GLOBAL };
-        let flags = target.access | Flags::COHERENT;
+        fence.modes |=
+            if modes.intersects(Modes::SHARED | Modes::IMAGE) { modes } else { Modes::STORAGE | Modes::GLOBAL };
+        let flags = access | Flags::COHERENT;
         if op != Spv::AtomicLoad {
             self.emit_barrier(Barrier { semantics: fence.semantics & Semantics::RELEASE, ..fence });
         }
         let result = match op {
             Spv::AtomicStore => {
-                let value = self.shaped(i.word(4)?, shape)?;
-                self.b.emit(Op::StoreDeref, Shape::VOID, &[deref, value], (), flags | Flags::VOLATILE);
+                operands.push(self.shaped(i.word(4)?, shape)?);
+                self.b.emit(store, Shape::VOID, &operands, (), flags | Flags::VOLATILE);
                 return Ok(());
             }
-            Spv::AtomicLoad => self.b.emit(Op::LoadDeref, shape, &[deref], (), flags | Flags::VOLATILE),
+            Spv::AtomicLoad => self.b.emit(load, shape, &operands, (), flags | Flags::VOLATILE),
             _ => {
-                let mut operands = arrayvec::ArrayVec::<_, 3>::from_iter([deref]);
                 match op {
                     Spv::AtomicIIncrement => operands.push(self.b.constant(shape.bits, 1)),
                     Spv::AtomicIDecrement => operands.push(self.b.constant(shape.bits, u64::MAX)),
@@ -51,7 +60,7 @@ impl Reader<'_> {
                     _ => operands.push(self.shaped(i.word(6)?, shape)?),
                 }
                 let memory = Memory { atomic: Some(atomic_op(op)), ..Memory::default() };
-                self.b.emit(Op::AtomicDeref, shape, &operands, memory, target.access)
+                self.b.emit(atomic, shape, &operands, memory, access)
             }
         };
         self.emit_barrier(Barrier { semantics: fence.semantics & Semantics::ACQUIRE, ..fence });

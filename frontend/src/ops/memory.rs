@@ -67,6 +67,9 @@ impl Reader<'_> {
             let value = self.b.emit(Op::LoadDeref, info.shape, &[deref], (), access | flags);
             return self.m.define(id, Kind::Value, ty, 0, value);
         }
+        if self.holds_images(ty) {
+            return self.define_image(id, ty, deref);
+        }
         if info.leaves > MOST_LEAVES {
             let copy = self.temporary(info.bare, VariableFlags::empty());
             self.copy(copy, deref, ty, flags)?;
@@ -133,7 +136,7 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn writable(&self, deref: Def) -> Result<Flags> {
         let Deref { modes, access, .. } = self.derefs.of(self.b, deref);
-        ensure!(!Modes::UNCHANGING.contains(modes), "read-only memory is written");
+        ensure!(!(Modes::UNCHANGING | Modes::IMAGE).contains(modes), "read-only memory is written");
         Ok(access)
     }
 

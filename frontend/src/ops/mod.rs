@@ -5,6 +5,7 @@ mod alu;
 mod atomic;
 mod composite;
 mod glsl;
+mod image;
 mod integer;
 mod math;
 mod matrix;
@@ -54,6 +55,11 @@ impl Reader<'_> {
                 self.define(i, is_helper)
             }
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR if self.is_non_semantic(i) => Ok(()),
+            Spv::Image => self.read_image_alias(i),
+            Spv::ImageRead | Spv::ImageFetch => self.read_image_load(i),
+            Spv::ImageWrite => self.read_image_store(i),
+            Spv::ImageTexelPointer => self.read_texel_pointer(i),
+            Spv::ImageQuerySize | Spv::ImageQuerySamples => self.read_image_query(op, i),
             _ if atomic::is_atomic(op) => self.read_atomic(op, i),
             _ if subgroup::is_subgroup(op) => self.read_subgroup(op, i),
             _ => self.read_pure(op, i),

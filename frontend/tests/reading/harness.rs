@@ -59,6 +59,7 @@ impl Kernel<'_> {
             front.read(&bytes(&words)).unwrap();
             let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
             let range = dispatch.add_buffer(0, 0, 0, &bytes(inputs));
+            crate::images::bind(&mut dispatch);
             interp::run(&front.shader(), &mut dispatch, interp::Options::default()).unwrap();
             front.survives_mutations_of(&words);
             dispatch.memory[range].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>()

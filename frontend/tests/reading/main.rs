@@ -3,6 +3,7 @@
 mod assembler;
 mod control;
 mod harness;
+mod images;
 mod math;
 mod memory;
 mod refusals;

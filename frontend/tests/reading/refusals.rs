@@ -82,7 +82,7 @@ fn an_unsupported_declaration_matters_only_where_it_is_used() {
         %variable = Variable %pointer UniformConstant";
     assert!(Kernel { declarations, body: COPY, ..Kernel::default() }.read().contains("fn main"));
     let body = "%handle = Load %sampler %variable";
-    assert_refused(Kernel { declarations, body, ..Kernel::default() }, "unsupported: OpTypeSampler");
+    assert_refused(Kernel { declarations, body, ..Kernel::default() }, "unsupported: samplers");
 }
 
 #[test]

@@ -3,13 +3,11 @@
 use tepui_rdna::kernel::{ArgumentKind, Launch, UserSgpr};
 
 use super::Error;
+use super::descriptors::descriptor;
 use super::memory::CONSTANTS_ADDRESS;
 use super::wave::{Wave, garbage_bytes};
 use crate::dispatch::Dispatch;
 
-/// The last word of a buffer descriptor: untyped, with a range check in bytes.
-const RAW_BUFFER: u32 = 0x3001_6fac;
-const DESCRIPTOR_BYTES: usize = 16;
 /// The most push constants that a pipeline can have.
 const PUSH_CONSTANT_BYTES: usize = 256;
 /// Bounds what a bad launch can make us allocate.
@@ -111,18 +109,14 @@ fn arguments(launch: &Launch, dispatch: &Dispatch) -> Vec<u8> {
     table
 }
 
-/// A binding that the dispatch lacks gets a null descriptor.
 fn descriptor_set(launch: &Launch, dispatch: &Dispatch, set: u32) -> Vec<u8> {
     let mut table = Vec::new();
     for binding in launch.bindings.iter().filter(|binding| binding.set == set) {
         for element in 0..binding.count {
-            let descriptor = dispatch.buffer(set, binding.binding, element).map_or([0; 4], |buffer| {
-                let address = Dispatch::address_of(buffer.range.start);
-                [address as u32, (address >> 32) as u32, buffer.range.len().next_multiple_of(4) as u32, RAW_BUFFER]
-            });
+            let descriptor = descriptor(dispatch, binding, element);
             let start = (binding.offset + element * binding.stride) as usize;
-            table.resize(table.len().max(start + DESCRIPTOR_BYTES), 0);
-            table[start..][..DESCRIPTOR_BYTES].copy_from_slice(descriptor.map(u32::to_le_bytes).as_flattened());
+            table.resize(table.len().max(start + descriptor.len()), 0);
+            table[start..][..descriptor.len()].copy_from_slice(&descriptor);
         }
     }
     table

@@ -9,6 +9,7 @@
 //! Pipeline hazards are left to `tepui_rdna::check`.
 
 mod atomic;
+mod descriptors;
 mod error;
 mod float;
 mod launch;
@@ -17,6 +18,7 @@ mod memory;
 mod pending;
 mod program;
 mod scalar;
+mod texels;
 mod transfer;
 mod vector;
 mod wave;

@@ -1,7 +1,7 @@
 //! A kernel decoded and checked once, for all its waves.
 
 use tepui_rdna::check::{self, Queue, Step};
-use tepui_rdna::isa::{Decoded, Flags, Format, Opcode};
+use tepui_rdna::isa::{Decoded, Format, Opcode};
 use tepui_rdna::kernel::Kernel;
 
 use super::atomic::Atomic;
@@ -46,7 +46,6 @@ fn unit(decoded: &Decoded) -> Result<Unit, Fault> {
         return Ok(Unit::Dual([vector::Operation::of(inst)?, vector::Operation::of(dual)?]));
     }
     Ok(match info.format {
-        _ if info.has(Flags::FORMATTED) => return Err(Fault::NotEmulated(info.name)),
         _ if inst.op == Opcode::s_setpc_b64 || info.name.starts_with("s_waitcnt") => Unit::Control,
         Format::Sopp => Unit::Control,
         Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Unit::Scalar,
@@ -54,7 +53,7 @@ fn unit(decoded: &Decoded) -> Result<Unit, Fault> {
             Unit::Vector(vector::Operation::of(inst)?)
         }
         Format::Smem => Unit::ScalarMemory,
-        Format::Mubuf | Format::Global | Format::Scratch => Unit::VectorMemory(Atomic::of(inst.op)),
+        Format::Mubuf | Format::Mimg | Format::Global | Format::Scratch => Unit::VectorMemory(Atomic::of(inst.op)),
         Format::Ds => Unit::Lds(Atomic::of(inst.op)),
     })
 }

@@ -120,9 +120,9 @@ pub fn scalar(inst: &Inst, wave: &mut Wave, memory: &mut Memory) -> Result<(), F
 
 /// Where one lane's access goes, and how many bytes from there are in range.
 #[derive(Clone, Copy, Default)]
-struct Target {
-    address: u64,
-    room: u64,
+pub struct Target {
+    pub address: u64,
+    pub room: u64,
 }
 
 pub fn vector(
@@ -136,6 +136,9 @@ pub fn vector(
     let active = wave.exec();
     // There are no vector caches to invalidate.
     let Some(queue) = queue.filter(|_| active != 0) else { return Ok(()) };
+    if info.format == Format::Mimg || info.has(Flags::FORMATTED) {
+        return super::texels::execute(inst, queue, atomic, wave, memory);
+    }
     let shape = Shape::new(if info.has(Flags::STORE) { info.src[3] } else { info.dst[0] }, info.flags);
     let targets = match info.format {
         Format::Scratch => return scratch(inst, shape, wave),
@@ -173,7 +176,7 @@ pub fn vector(
 }
 
 /// Performs one lane's atomic, and gives the old value.
-fn modify(
+pub fn modify(
     inst: &Inst,
     atomic: Atomic,
     queue: Queue,
@@ -192,7 +195,7 @@ fn modify(
     Ok(old)
 }
 
-fn buffer_targets(inst: &Inst, wave: &Wave) -> Result<[Target; 64], Fault> {
+pub fn buffer_targets(inst: &Inst, wave: &Wave) -> Result<[Target; 64], Fault> {
     let descriptor = Descriptor::read(wave, inst.src[0])?;
     let scalar_offset = wave.scalar_source(inst, 2);
     let [has_index, has_offset] = [MemoryFlags::IDXEN, MemoryFlags::OFFEN].map(|flag| inst.memory.contains(flag));

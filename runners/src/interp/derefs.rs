@@ -9,7 +9,7 @@ use super::memory::{Memories, Pointer};
 use super::subgroup::{Subgroup, lanes};
 
 impl Subgroup<'_> {
-    fn describe(&self, deref: Def) -> Deref {
+    pub fn describe(&self, deref: Def) -> Deref {
         self.program.shader.derefs.of(&self.code, deref)
     }
 
@@ -66,7 +66,8 @@ impl Subgroup<'_> {
         while let Type::Array { element, length, .. } = self.program.shader.types[ty] {
             (count, ty) = (count.wrapping_mul(length.map_or(0, |n| self.program.layout.count(n)).into()), element);
         }
-        (modes.intersects(Modes::BUFFER) && self.code.op(root) == Op::DerefVar).then_some(count)
+        (modes == Modes::IMAGE || modes.intersects(Modes::BUFFER) && self.code.op(root) == Op::DerefVar)
+            .then_some(count)
     }
 
     pub fn access_deref(&mut self, inst: Inst, memories: &mut Memories) -> Step {

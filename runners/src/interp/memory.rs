@@ -7,7 +7,7 @@ use tepui_core::shader::{Initializer, Modes};
 use tepui_core::{Op, limits};
 
 use super::{Error, GARBAGE, Program, Step};
-use crate::dispatch::Dispatch;
+use crate::dispatch::{Dispatch, Grid};
 
 /// A resource is the number of its binding, above this many bits for its element.
 const ELEMENT_BITS: u32 = 20;
@@ -36,8 +36,13 @@ impl Pointer {
     }
 }
 
-/// The index of a buffer in its binding, and its range of the dispatch's memory.
-type Element = (u32, Range<usize>);
+/// One element of a binding.
+struct Element {
+    index: u32,
+    /// Of the dispatch's memory.
+    range: Range<usize>,
+    grid: Option<Grid>,
+}
 
 pub(super) struct Memories<'d> {
     dispatch: &'d mut Dispatch,
@@ -56,11 +61,13 @@ impl<'d> Memories<'d> {
             return Err(Error::Unsupported("variables as large as these".into()));
         }
         let mut bindings: Vec<(Binding, Vec<_>)> = Vec::new();
-        for buffer in &dispatch.buffers {
-            let (binding, element) = (Binding { set: buffer.set, binding: buffer.binding }, buffer.element);
+        let images = dispatch.images.iter().map(|image| (&image.buffer, Some(image.grid)));
+        for (buffer, grid) in dispatch.buffers.iter().map(|buffer| (buffer, None)).chain(images) {
+            let binding = Binding { set: buffer.set, binding: buffer.binding };
+            let element = Element { index: buffer.element, range: buffer.range.clone(), grid };
             match bindings.iter_mut().find(|(known, _)| *known == binding) {
-                Some((_, elements)) => elements.push((element, buffer.range.clone())),
-                None => bindings.push((binding, vec![(element, buffer.range.clone())])),
+                Some((_, elements)) => elements.push(element),
+                None => bindings.push((binding, vec![element])),
             }
         }
         let mut constant = shader.constant_data.0.clone();
@@ -96,11 +103,20 @@ impl<'d> Memories<'d> {
         (number as u64) << ELEMENT_BITS
     }
 
+    fn element(&self, resource: u64) -> Option<&Element> {
+        let (_, elements) = self.bindings.get((resource >> ELEMENT_BITS) as usize)?;
+        elements.iter().find(|element| u64::from(element.index) == resource & eval::mask(ELEMENT_BITS as u8))
+    }
+
     pub fn buffer(&self, resource: u64) -> Step<Range<usize>> {
-        let element = (resource & eval::mask(ELEMENT_BITS as u8)) as u32;
-        let elements = self.bindings.get((resource >> ELEMENT_BITS) as usize).map_or(&[][..], |(_, elements)| elements);
-        let found = elements.iter().find(|(known, _)| *known == element);
-        found.map(|(_, range)| range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
+        let found = self.element(resource).filter(|element| element.grid.is_none());
+        found.map(|element| element.range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
+    }
+
+    pub fn image(&mut self, resource: u64) -> Step<(Grid, &mut [u8])> {
+        let found = self.element(resource).and_then(|element| Some((element.grid?, element.range.clone())));
+        let (grid, range) = found.ok_or("its image is not bound")?;
+        Ok((grid, &mut self.dispatch.memory[range]))
     }
 
     /// The bytes of a scalar, if they are all in range.
@@ -152,22 +168,26 @@ impl<'d> Memories<'d> {
     /// Returns the value that was there.
     pub fn atomic(&mut self, pointer: Pointer, bits: u8, op: AtomicOp, value: u64, expected: u64) -> Step<u64> {
         let old = self.load(pointer, bits)?;
-        let combine = |op| eval::evaluate(op, bits, [old, value, 0]);
-        let new = match op {
-            AtomicOp::IAdd => combine(Op::IAdd),
-            AtomicOp::IMin => combine(Op::IMin),
-            AtomicOp::UMin => combine(Op::UMin),
-            AtomicOp::IMax => combine(Op::IMax),
-            AtomicOp::UMax => combine(Op::UMax),
-            AtomicOp::And => combine(Op::And),
-            AtomicOp::Or => combine(Op::Or),
-            AtomicOp::Xor => combine(Op::Xor),
-            AtomicOp::FAdd => combine(Op::FAdd),
-            AtomicOp::FMin => combine(Op::FMin),
-            AtomicOp::FMax => combine(Op::FMax),
-            AtomicOp::CompareExchange if old != expected => old,
-            AtomicOp::Exchange | AtomicOp::CompareExchange => value,
-        };
-        self.store(pointer, bits, new).map(|()| old)
+        self.store(pointer, bits, after_atomic(op, bits, [old, value, expected])).map(|()| old)
+    }
+}
+
+/// What an atomic leaves in memory.
+pub(super) fn after_atomic(op: AtomicOp, bits: u8, [old, value, expected]: [u64; 3]) -> u64 {
+    let combine = |op| eval::evaluate(op, bits, [old, value, 0]);
+    match op {
+        AtomicOp::IAdd => combine(Op::IAdd),
+        AtomicOp::IMin => combine(Op::IMin),
+        AtomicOp::UMin => combine(Op::UMin),
+        AtomicOp::IMax => combine(Op::IMax),
+        AtomicOp::UMax => combine(Op::UMax),
+        AtomicOp::And => combine(Op::And),
+        AtomicOp::Or => combine(Op::Or),
+        AtomicOp::Xor => combine(Op::Xor),
+        AtomicOp::FAdd => combine(Op::FAdd),
+        AtomicOp::FMin => combine(Op::FMin),
+        AtomicOp::FMax => combine(Op::FMax),
+        AtomicOp::CompareExchange if old != expected => old,
+        AtomicOp::Exchange | AtomicOp::CompareExchange => value,
     }
 }

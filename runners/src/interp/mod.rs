@@ -7,6 +7,7 @@
 mod control;
 mod cross_lane;
 mod derefs;
+mod images;
 mod layout;
 mod memory;
 mod subgroup;
@@ -42,7 +43,7 @@ pub enum Error {
     #[error("the interpreter does not support {0}")]
     Unsupported(String),
     #[error(transparent)]
-    Dispatch(#[from] crate::dispatch::BufferOutsideMemory),
+    Dispatch(#[from] crate::dispatch::BadBinding),
     /// Instructions are counted from 1, as the lines of a printed function.
     #[error("workgroup {workgroup:?}, function {function}, instruction {instruction} ({op}): {cause}")]
     Fault { workgroup: [u32; 3], function: u32, instruction: usize, op: &'static str, cause: String },

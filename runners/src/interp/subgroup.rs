@@ -161,6 +161,7 @@ impl<'a> Subgroup<'a> {
         match op {
             _ if op.is(Class::ALU) => self.alu(inst),
             _ if op.is(Class::DEREF) => self.deref(inst),
+            _ if op.is(Class::IMAGE) => self.access_image(inst, memories)?,
             _ if op.is(Class::DEREF_ACCESS) => self.access_deref(inst, memories)?,
             _ if op.is(Class::MEMORY) => self.access_address(inst, memories)?,
             _ if op.is(Class::SUBGROUP) => self.cross_lane(inst),

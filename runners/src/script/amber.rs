@@ -1,14 +1,18 @@
-//! AmberScript, as far as compute pipelines and buffers go.
+//! AmberScript, as far as compute pipelines, buffers and storage images go.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::data::{Layout, Number, Type};
-use super::probe::{Comparison, Probe, Tolerance};
+use tepui_core::shader::Dim;
+
+use super::data::{Layout, Number, Type, float};
+use super::probe::{ColorProbe, Comparison, Probe, Tolerance};
 use super::tools::{Language, Source};
 use super::words::{Lines, Words, unknown};
 use super::{Binding, Command, Resources, Script, grow};
 use crate::device::{Pipeline, Stop};
+use crate::dispatch::Grid;
+use crate::texel::Format;
 
 #[derive(Clone, Default)]
 struct Declared {
@@ -17,13 +21,28 @@ struct Declared {
     resources: Resources,
 }
 
+/// A buffer or an image.
+#[derive(Clone, Copy)]
+struct Data {
+    buffer: usize,
+    ty: Type,
+    /// How it lies as an image, if its type is that of a texel.
+    grid: Option<Grid>,
+}
+
+impl Data {
+    fn grid(self) -> Result<Grid, Stop> {
+        self.grid.ok_or_else(|| Stop::unsupported("texels of this type"))
+    }
+}
+
 struct Parser<'a> {
     lines: Lines<'a>,
     folder: &'a Path,
     script: Script,
     shaders: HashMap<&'a str, Source>,
     virtual_files: HashMap<&'a str, String>,
-    buffers: HashMap<&'a str, (usize, Type)>,
+    buffers: HashMap<&'a str, Data>,
     pipelines: HashMap<&'a str, (usize, Declared)>,
     /// What `DEVICE_FEATURE` and `DEVICE_EXTENSION` ask for.
     required: Vec<&'a str>,
@@ -69,7 +88,8 @@ impl<'a> Parser<'a> {
                 let name = words.word()?;
                 self.pipeline(name, find(&self.pipelines, words.expect("FROM")?)?.1.clone())?;
             }
-            "IMAGE" | "SAMPLER" => return Err(Stop::unsupported("images")),
+            "IMAGE" => self.image(words)?,
+            "SAMPLER" => return Err(Stop::unsupported("samplers")),
             "STRUCT" => return Err(Stop::unsupported("buffers of structs")),
             "ACCELERATION_STRUCTURE" => return Err(Stop::unsupported("ray tracing")),
             "REPEAT" => {
@@ -127,34 +147,75 @@ impl<'a> Parser<'a> {
     fn buffer(&mut self, mut words: Words<'a>) -> Result<(), Stop> {
         let name = words.word()?;
         if words.eat("FORMAT") {
-            return Err(Stop::unsupported("images"));
+            return Err(Stop::unsupported("framebuffers"));
         }
-        let type_name = words.expect("DATA_TYPE")?.word()?;
-        let std140 = !words.eat("STD430") && words.eat("STD140");
-        let ty = Type::named(type_name, Layout { std140, ..Layout::default() })?;
-        let mut bytes = match words.word()? {
-            "DATA" => {
-                let mut values: Vec<&str> = words.collect();
-                while values.pop_if(|last| *last == "END").is_none() {
-                    values.extend(self.lines.command().ok_or(Stop::fail("END is missing"))?);
-                }
-                ty.encode(ty.parse(values.into_iter())?)?
-            }
+        let (ty, format) = data_type(words.expect("DATA_TYPE")?)?;
+        let mut height = 1;
+        let bytes = match words.word()? {
+            "DATA" => self.listed(ty, words)?,
             "SIZE" => self.initialised(words.number::<u32>()? as usize, ty, words)?,
             "WIDTH" => {
-                let texels = words.number::<u16>()? as usize * words.expect("HEIGHT")?.number::<u16>()? as usize;
-                self.initialised(texels, ty, words)?
+                let width = words.number::<u16>()?;
+                height = words.expect("HEIGHT")?.number::<u16>()?;
+                self.initialised(usize::from(width) * usize::from(height), ty, words)?
             }
             other => return Err(unknown(other)),
         };
-        bytes.resize(bytes.len().next_multiple_of(ty.stride()), 0);
-        self.buffers.insert(name, (self.script.buffers.len(), ty));
-        self.script.buffers.push(bytes);
+        let width = bytes.len() / ty.stride() / usize::from(height.max(1));
+        self.declare(name, bytes, ty, format.map(|format| Grid::new(format, Dim::Two, width as u32, height.into())));
         Ok(())
     }
 
+    fn image(&mut self, mut words: Words<'a>) -> Result<(), Stop> {
+        let name = words.word()?;
+        if !words.eat("FORMAT") {
+            words.expect("DATA_TYPE")?;
+        }
+        let (ty, format) = data_type(&mut words)?;
+        let mut grid = Grid::new(format.ok_or_else(|| Stop::unsupported("texels of this type"))?, Dim::Two, 1, 1);
+        let mut bytes = loop {
+            match words.peek() {
+                Some("FILL" | "SERIES_FROM") => break self.initialised(grid.bytes() / ty.stride(), ty, words)?,
+                None => break Vec::new(),
+                _ => {}
+            }
+            match words.word()? {
+                "DATA" => break self.listed(ty, words)?,
+                "DIM_1D" => grid.dim = Dim::One,
+                "DIM_2D" => grid.dim = Dim::Two,
+                "DIM_3D" => grid.dim = Dim::Three,
+                "WIDTH" => grid.extent[0] = words.number()?,
+                "HEIGHT" => grid.extent[1] = words.number()?,
+                "DEPTH" => grid.extent[2] = words.number()?,
+                "SAMPLES" => grid.samples = words.number()?,
+                "MIP_LEVELS" if words.eat("1") => {}
+                "MIP_LEVELS" => return Err(Stop::unsupported("mipmaps")),
+                other => return Err(unknown(other)),
+            }
+        };
+        grow(&mut bytes, grid.bytes())?;
+        self.declare(name, bytes, ty, Some(grid));
+        Ok(())
+    }
+
+    fn declare(&mut self, name: &'a str, bytes: Vec<u8>, ty: Type, grid: Option<Grid>) {
+        self.buffers.insert(name, Data { buffer: self.script.buffers.len(), ty, grid });
+        self.script.buffers.push(bytes);
+    }
+
+    /// Whole values, from the words up to `END`.
+    fn listed(&mut self, ty: Type, words: Words<'a>) -> Result<Vec<u8>, Stop> {
+        let mut values: Vec<&str> = words.collect();
+        while values.pop_if(|last| *last == "END").is_none() {
+            values.extend(self.lines.command().ok_or(Stop::fail("END is missing"))?);
+        }
+        let mut bytes = ty.encode(ty.parse(values.into_iter())?)?;
+        bytes.resize(bytes.len().next_multiple_of(ty.stride()), 0);
+        Ok(bytes)
+    }
+
     fn initialised(&self, count: usize, ty: Type, mut words: Words) -> Result<Vec<u8>, Stop> {
-        let components = count * ty.components();
+        let components = count.saturating_mul(ty.components());
         let mut bytes = match words.word()? {
             "FILL" => ty.encode(std::iter::repeat_n(ty.scalar.parse(words.word()?)?, components))?,
             "SERIES_FROM" => {
@@ -174,7 +235,8 @@ impl<'a> Parser<'a> {
             "FILE" => self.file(words.expect("BINARY")?.word()?)?,
             other => return Err(unknown(other)),
         };
-        grow(&mut bytes, count * ty.stride())?;
+        let size = bytes.len().next_multiple_of(ty.stride()).max(count * ty.stride());
+        grow(&mut bytes, size)?;
         words.finish().map(|()| bytes)
     }
 
@@ -233,25 +295,38 @@ impl<'a> Parser<'a> {
         if !words.eat("BUFFER_ARRAY") {
             words.expect("BUFFER")?;
         }
-        let mut buffers = vec![find(&self.buffers, &mut words)?.0];
+        let mut buffers = vec![*find(&self.buffers, &mut words)?];
         while !words.eat("AS") {
-            buffers.push(find(&self.buffers, &mut words)?.0);
+            buffers.push(*find(&self.buffers, &mut words)?);
         }
-        match words.word()? {
-            "storage" | "uniform" | "storage_dynamic" | "uniform_dynamic" => {}
+        let as_texel_buffer =
+            |grid: Grid| Grid::new(grid.format, Dim::Buffer, (grid.bytes() / grid.format.bytes()) as u32, 1);
+        let view: &dyn Fn(Data) -> Result<Option<Grid>, Stop> = match words.word()? {
+            "storage" | "uniform" | "storage_dynamic" | "uniform_dynamic" => &|_| Ok(None),
+            "storage_image" => &|data| data.grid().map(Some),
+            "storage_texel_buffer" | "uniform_texel_buffer" => &|data| data.grid().map(as_texel_buffer).map(Some),
             "push_constant" => {
-                resources.push_constants = Some(buffers[0]);
+                resources.push_constants = Some(buffers[0].buffer);
                 return words.finish();
             }
             other => return Err(Stop::unsupported(format_args!("{other} descriptors"))),
-        }
+        };
         let (set, binding) = (words.expect("DESCRIPTOR_SET")?.number()?, words.expect("BINDING")?.number()?);
-        let element = |(buffer, index)| Binding { slot: [set, binding, index], buffer, offset: 0, size: None };
-        let mut elements: Vec<Binding> = buffers.into_iter().zip(0..).map(element).collect();
+        let element = |(data, index): (Data, u32)| {
+            view(data).map(|grid| Binding {
+                slot: [set, binding, index],
+                buffer: data.buffer,
+                offset: 0,
+                size: None,
+                grid,
+            })
+        };
+        let mut elements: Vec<Binding> = buffers.into_iter().zip(0..).map(element).collect::<Result<_, _>>()?;
         while let Some(option) = words.next() {
             for element in &mut elements {
                 match option {
                     "OFFSET" | "DESCRIPTOR_OFFSET" => element.offset += words.number::<u32>()? as usize,
+                    "BASE_MIP_LEVEL" => _ = words.expect("0")?,
                     // -1 is the whole size.
                     "DESCRIPTOR_RANGE" => element.size = words.number::<i64>()?.try_into().ok(),
                     other => return Err(unknown(other)),
@@ -275,8 +350,8 @@ impl<'a> Parser<'a> {
                 }
             }
             "COPY" => Command::Copy {
-                from: find(&self.buffers, &mut words)?.0,
-                to: find(&self.buffers, words.expect("TO")?)?.0,
+                from: find(&self.buffers, &mut words)?.buffer,
+                to: find(&self.buffers, words.expect("TO")?)?.buffer,
             },
             "EXPECT" => self.expectation(&mut words)?,
             other => return Err(unknown(other)),
@@ -285,13 +360,16 @@ impl<'a> Parser<'a> {
     }
 
     fn expectation(&self, words: &mut Words) -> Result<Command, Stop> {
-        let &(buffer, ty) = find(&self.buffers, words)?;
+        let data @ Data { buffer, ty, .. } = *find(&self.buffers, words)?;
         let offset = match words.word()? {
-            "EQ_BUFFER" => return Ok(Command::ExpectEqual([buffer, find(&self.buffers, words)?.0])),
+            "EQ_BUFFER" => return Ok(Command::ExpectEqual([buffer, find(&self.buffers, words)?.buffer])),
             "IDX" => words.number()?,
             other @ ("RMSE_BUFFER" | "EQ_HISTOGRAM_EMD_BUFFER") => return Err(Stop::unsupported(other)),
             other => return Err(unknown(other)),
         };
+        if words.peek().is_some_and(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+            return Ok(Command::ProbeColor { buffer, probe: color_probe(data.grid()?, offset, words)? });
+        }
         let comparison = match words.word()? {
             "TOLERANCE" => {
                 let tolerances = Tolerance::parse_all(words.numerals())?;
@@ -301,6 +379,31 @@ impl<'a> Parser<'a> {
         };
         Ok(Command::Probe { buffer, probe: Probe::new(offset, ty, comparison, ty.parse(words)?)? })
     }
+}
+
+/// The name of a type or a format, and its layout.
+fn data_type(words: &mut Words) -> Result<(Type, Option<Format>), Stop> {
+    let name = words.word()?;
+    let std140 = !words.eat("STD430") && words.eat("STD140");
+    let ty = Type::named(name, Layout { std140, ..Layout::default() })?;
+    Ok((ty, Format::named(name).or(ty.format())))
+}
+
+/// Reads `Y SIZE WIDTH HEIGHT EQ_RGBA R G B A`, where 255 stands for 1.
+fn color_probe(grid: Grid, x: u32, words: &mut Words) -> Result<ColorProbe, Stop> {
+    let corner = [x.try_into().map_err(Stop::fail)?, words.number()?];
+    let size = [words.expect("SIZE")?.number()?, words.number()?];
+    let channels = match words.word()? {
+        "EQ_RGB" => 3,
+        "EQ_RGBA" => 4,
+        other => return Err(unknown(other)),
+    };
+    let color = (0..channels).map(|_| Ok(float(words.word()?)? / 255.0)).collect::<Result<_, Stop>>()?;
+    let tolerances = match words.eat("TOLERANCE") {
+        true => Tolerance::parse_all(words)?,
+        false => vec![Tolerance::Absolute(0.002)],
+    };
+    Ok(ColorProbe { grid, corner, size, color, tolerances })
 }
 
 /// The option of `spirv-opt` for a pass, which scripts name with or without its dashes.

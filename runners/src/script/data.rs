@@ -4,6 +4,7 @@ use half::f16;
 
 use super::grow;
 use crate::device::Stop;
+use crate::texel::{Format, Numeric};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -54,8 +55,6 @@ pub fn float(word: &str) -> Result<f64, Stop> {
 }
 
 impl Scalar {
-    pub const BYTE: Scalar = Scalar { kind: Kind::Unsigned, bytes: 1 };
-
     /// Reads `uint16`, `int64_t`, `double` and the like, and the prefixes of `u8vec2`, `dmat3` and `vec4`.
     fn named(name: &str) -> Option<Scalar> {
         let name = name.trim_end_matches("_t");
@@ -156,13 +155,29 @@ impl Type {
         parsed().or_else(|| Type::of_format(name)).ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
     }
 
-    /// The Vulkan formats that are plain vectors, such as `R16G16_SINT`.
+    /// The Vulkan formats that are plain vectors, such as `R16G16_SINT`. A normalised channel is given as its integer,
+    /// and a packed texel as one word.
     fn of_format(name: &str) -> Option<Type> {
+        if Format::named(name).is_some_and(Format::is_packed) {
+            return Some(Type::vector(Scalar { kind: Kind::Unsigned, bytes: 4 }, 1));
+        }
         let (channels, kind) = name.strip_prefix('R')?.split_once('_')?;
         let widths: Vec<&str> = channels.split(['G', 'B', 'A']).collect();
-        let prefix = [("SFLOAT", "f"), ("SINT", "i"), ("UINT", "u")].into_iter().find(|&(name, _)| name == kind)?.1;
+        let prefixes = [("SFLOAT", "f"), ("SINT", "i"), ("SNORM", "i"), ("UINT", "u"), ("UNORM", "u")];
+        let prefix = prefixes.into_iter().find(|&(name, _)| name == kind)?.1;
         let is_plain = widths.len().is_power_of_two() && widths.iter().all(|&width| width == widths[0]);
         is_plain.then_some(Type::vector(Scalar::named(&format!("{prefix}{}", widths[0]))?, widths.len()))
+    }
+
+    /// The format whose texels are values of this type.
+    pub fn format(self) -> Option<Format> {
+        let numeric = match self.scalar.kind {
+            Kind::Signed => Numeric::Sint,
+            Kind::Unsigned => Numeric::Uint,
+            Kind::Float => Numeric::Float,
+        };
+        let format = Format::new(&vec![8 * self.scalar.bytes as u8; self.rows], numeric);
+        format.filter(|format| format.bytes() == self.stride())
     }
 
     pub fn components(self) -> usize {

@@ -13,8 +13,8 @@ mod words;
 use std::path::Path;
 
 use crate::device::{Device, Pipeline, Stop};
-use crate::dispatch::{Buffer, Dispatch};
-use probe::Probe;
+use crate::dispatch::{Buffer, Dispatch, Grid, Image};
+use probe::{ColorProbe, Probe};
 use tools::Source;
 pub use tools::Tools;
 
@@ -37,6 +37,7 @@ enum Command {
     Copy { from: usize, to: usize },
     Run { pipeline: usize, resources: Resources, workgroups: [u32; 3] },
     Probe { buffer: usize, probe: Probe },
+    ProbeColor { buffer: usize, probe: ColorProbe },
     ExpectEqual([usize; 2]),
     Repeat(u32, Vec<(usize, Command)>),
 }
@@ -54,6 +55,8 @@ struct Binding {
     buffer: usize,
     offset: usize,
     size: Option<usize>,
+    /// For an image or a texel buffer.
+    grid: Option<Grid>,
 }
 
 impl Stop {
@@ -109,6 +112,7 @@ impl Run<'_> {
             Command::Copy { from, to } => self.buffers[to] = self.buffers[from].clone(),
             Command::Run { pipeline, ref resources, workgroups } => self.dispatch(pipeline, resources, workgroups)?,
             Command::Probe { buffer, ref probe } => probe.check(&self.buffers[buffer])?,
+            Command::ProbeColor { buffer, ref probe } => probe.check(&self.buffers[buffer])?,
             Command::ExpectEqual(buffers) => probe::check_equal(buffers.map(|buffer| &self.buffers[buffer][..]))?,
             Command::Repeat(..) => return Err(Stop::fail("a repetition cannot hold another")),
         }
@@ -119,14 +123,18 @@ impl Run<'_> {
         let push_constants = resources.push_constants.map(|buffer| self.buffers[buffer].clone()).unwrap_or_default();
         let mut dispatch = Dispatch { workgroups, push_constants, ..Dispatch::default() };
         let mut places = vec![None; self.buffers.len()];
-        for &Binding { slot: [set, binding, element], buffer, offset, size } in &resources.bindings {
+        for &Binding { slot: [set, binding, element], buffer, offset, size, grid } in &resources.bindings {
             let whole = places[buffer].get_or_insert_with(|| dispatch.append(&self.buffers[buffer]));
             let start = whole.start.saturating_add(offset);
             let end = size.map_or(whole.end, |size| start.saturating_add(size));
             if start > end || end > whole.end {
                 return Err(Stop::Fail(format!("set {set}, binding {binding} reaches beyond its buffer")));
             }
-            dispatch.buffers.push(Buffer { set, binding, element, range: start..end });
+            let buffer = Buffer { set, binding, element, range: start..end };
+            match grid {
+                Some(grid) => dispatch.images.push(Image { buffer, grid }),
+                None => dispatch.buffers.push(buffer),
+            }
         }
 
         let pipeline = match &mut self.built[pipeline] {

@@ -1,42 +1,40 @@
 //! What piglit's OpenGL scripts need beyond VkRunner's: plain uniforms, and one RGBA8 image to report in.
 //!
-//! Each uniform becomes a uniform buffer. The image becomes a storage buffer, so these scripts test no image code.
+//! Each uniform becomes a uniform buffer.
 
 use std::collections::HashMap;
 
-use super::data::{Number, Scalar, Type, float, integer};
-use super::probe::{Comparison, Probe, Tolerance};
+use tepui_core::shader::Dim;
+
+use super::data::{Type, float, integer};
+use super::probe::{ColorProbe, Tolerance};
 use super::sections::{STD140_ARRAY, Slot, Test};
 use super::words::Words;
 use crate::device::Stop;
+use crate::dispatch::Grid;
+use crate::texel::Format;
 
 const UNIFORM_SET: u32 = 1;
-/// Holds the width, the height and the texels.
-const IMAGE: Slot = Some([2, 0]);
-const IMAGE_HEADER: u32 = 8;
-const IMAGE_AS_BUFFER: &str = "layout(std430, set = 2, binding = 0) buffer Image { uvec2 size; uint texels[]; } image; \
-    void storeTexel(uvec2 at, vec4 color) { \
-        if (all(lessThan(at, image.size))) image.texels[at.y * image.size.x + at.x] = packUnorm4x8(color); }";
+const IMAGE_SET: u32 = 2;
+const IMAGE: Slot = Some([IMAGE_SET, 0]);
 
 #[derive(Default)]
 pub struct OpenGl {
     /// The binding of each plain uniform.
     uniforms: HashMap<String, u32>,
     image: Option<String>,
-    width: u32,
 }
 
 impl OpenGl {
     /// Turns a shader into Vulkan's GLSL, line for line.
     pub fn translate(&mut self, text: &str, test: &mut Test) -> Result<String, Stop> {
-        let mut glsl =
-            "#version 450\n#define imageStore(name, at, color) storeTexel(uvec2(at), color)\n#line 1\n".to_owned();
+        let mut glsl = "#version 450\n#line 1\n".to_owned();
         for line in text.lines() {
             match line.trim_end().trim_end_matches(';').split_whitespace().collect::<Vec<_>>()[..] {
                 ["#version", ..] => {}
                 ["writeonly", "uniform", "image2D", name] if self.image.is_none() => {
                     self.image = Some(name.to_owned());
-                    glsl += IMAGE_AS_BUFFER;
+                    glsl += &format!("layout(set = {IMAGE_SET}, binding = 0) {line}");
                 }
                 ["uniform", ty, declarator] if line.contains(';') => {
                     let (name, count) = indexed(declarator)?;
@@ -84,22 +82,23 @@ impl OpenGl {
     }
 
     /// The quarters start red, green, blue and white.
-    fn texture(&mut self, mut words: Words, test: &mut Test) -> Result<(), Stop> {
+    fn texture(&self, mut words: Words, test: &mut Test) -> Result<(), Stop> {
         let [_unit, width, height] = [words.number::<u16>()?, words.number()?, words.number()?].map(u32::from);
-        self.width = width;
-        test.buffer(IMAGE, 4 * width as usize * height as usize)?;
+        let grid = Grid::new(Format::named("R8G8B8A8_UNORM").expect("a format"), Dim::Two, width, height);
+        test.buffer(IMAGE, grid.bytes())?;
+        test.grids.insert(IMAGE, grid);
         let colors = [[0xff00_00ff, 0xff00_ff00], [0xffff_0000, 0xffff_ffff]];
         let row = |y| (0..width).map(move |x| colors[usize::from(y >= height / 2)][usize::from(x >= width / 2)]);
-        let contents = [width, height].into_iter().chain((0..height).flat_map(row));
+        let contents = (0..height).flat_map(row);
         test.write(IMAGE, 0, contents.flat_map(u32::to_le_bytes).collect())
     }
 
     fn probe(&self, channels: usize, mut words: Words, test: &mut Test) -> Result<(), Stop> {
-        let [x, y] = [words.number::<u16>()?, words.number()?].map(u32::from);
-        let levels = words.take(channels).map(|word| Ok(Number::Float(float(word)? * 255.0)));
-        let offset = (y * self.width + x).saturating_mul(4).saturating_add(IMAGE_HEADER);
-        let (ty, tolerance) = (Type::vector(Scalar::BYTE, 4), Comparison::Within(vec![Tolerance::Absolute(3.0)]));
-        test.probe(IMAGE, Probe::new(offset, ty, tolerance, levels.collect::<Result<_, Stop>>()?)?)
+        let grid = *test.grids.get(&IMAGE).ok_or(Stop::unsupported("framebuffers"))?;
+        let corner = [words.number()?, words.number()?];
+        let color = (0..channels).map(|_| float(words.word()?)).collect::<Result<_, _>>()?;
+        let tolerances = vec![Tolerance::Absolute(3.0 / 255.0)];
+        test.probe_color(IMAGE, ColorProbe { grid, corner, size: [1, 1], color, tolerances })
     }
 }
 

@@ -1,9 +1,11 @@
-//! Expectations about a buffer.
+//! Expectations about a buffer or an image.
 
 use std::cmp::Ordering;
 
 use super::data::{Number, Type, float};
 use crate::device::Stop;
+use crate::dispatch::Grid;
+use crate::texel::Numeric;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
@@ -106,6 +108,40 @@ impl Probe {
             if !self.comparison.holds(actual, expected, index % self.ty.rows) {
                 let comparison = &self.comparison;
                 return Err(Stop::Fail(format!("byte {offset} holds {actual}, expected {comparison:?} {expected}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Expects one colour throughout a rectangle of an image's first layer.
+#[derive(Debug)]
+pub struct ColorProbe {
+    pub grid: Grid,
+    pub corner: [u16; 2],
+    pub size: [u16; 2],
+    /// The first channels, with 1 as the largest normalised value.
+    pub color: Vec<f64>,
+    /// One for all channels, or one for each.
+    pub tolerances: Vec<Tolerance>,
+}
+
+impl ColorProbe {
+    pub fn check(&self, texels: &[u8]) -> Result<(), Stop> {
+        let ColorProbe { grid, color, tolerances, .. } = self;
+        let span =
+            |axis: usize| u32::from(self.corner[axis])..u32::from(self.corner[axis]) + u32::from(self.size[axis]);
+        for (x, y) in span(1).flat_map(|y| span(0).map(move |x| (x, y))) {
+            let bytes = grid.offset([x, y, 0], 0).and_then(|offset| texels.get(offset..offset + grid.format.bytes()));
+            let bytes = bytes.ok_or_else(|| Stop::Fail(format!("texel ({x}, {y}) is beyond the image")))?;
+            let actual = grid.format.read(bytes).map(|channel| match grid.format.numeric {
+                Numeric::Uint => f64::from(channel),
+                Numeric::Sint => f64::from(channel as i32),
+                _ => f64::from(f32::from_bits(channel)),
+            });
+            let tolerance = |channel: usize| tolerances[channel.min(tolerances.len() - 1)];
+            if !(0..color.len()).all(|channel| tolerance(channel).allows(actual[channel], color[channel])) {
+                return Err(Stop::Fail(format!("texel ({x}, {y}) is {actual:?}, expected {color:?}")));
             }
         }
         Ok(())

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::data::{Layout, Type, integer};
 use super::piglit::OpenGl;
-use super::probe::{Comparison, Probe, Tolerance};
+use super::probe::{ColorProbe, Comparison, Probe, Tolerance};
 use super::tools::{Language, Source};
 use super::words::{Lines, Words, unknown};
 use super::{Binding, Command, Resources, Script, grow};
 use crate::device::{Pipeline, Stop};
+use crate::dispatch::Grid;
 
 /// A set and a binding, or `None` for the push constants.
 pub type Slot = Option<[u32; 2]>;
@@ -21,6 +22,8 @@ const STD430_ARRAY: Layout = Layout { std140: false, ..STD140_ARRAY };
 pub struct Test {
     script: Script,
     slots: BTreeMap<Slot, usize>,
+    /// The slots that hold images.
+    pub grids: BTreeMap<Slot, Grid>,
     line: usize,
 }
 
@@ -43,13 +46,20 @@ impl Test {
         Ok(())
     }
 
+    pub fn probe_color(&mut self, slot: Slot, probe: ColorProbe) -> Result<(), Stop> {
+        let buffer = self.buffer(slot, 0)?;
+        self.add(Command::ProbeColor { buffer, probe });
+        Ok(())
+    }
+
     fn add(&mut self, command: Command) {
         self.script.commands.push((self.line, command));
     }
 
     fn finish(mut self) -> Script {
         let bindings = self.slots.iter().filter_map(|(slot, &buffer)| {
-            slot.map(|[set, binding]| Binding { slot: [set, binding, 0], buffer, offset: 0, size: None })
+            let grid = self.grids.get(slot).copied();
+            slot.map(|[set, binding]| Binding { slot: [set, binding, 0], buffer, offset: 0, size: None, grid })
         });
         let all = Resources { bindings: bindings.collect(), push_constants: self.slots.get(&None).copied() };
         for (_, command) in &mut self.script.commands {

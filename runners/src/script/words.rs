@@ -61,6 +61,10 @@ impl<'a> Words<'a> {
         self.next().ok_or(Stop::fail("the command is cut short"))
     }
 
+    pub fn peek(&mut self) -> Option<&'a str> {
+        self.0.peek().copied()
+    }
+
     pub fn eat(&mut self, keyword: &str) -> bool {
         self.0.next_if_eq(&keyword).is_some()
     }

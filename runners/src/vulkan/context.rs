@@ -15,7 +15,8 @@ pub struct Context {
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The usual one first.
     pub subgroup_sizes: Vec<u32>,
-    _instance: Instance,
+    physical: vk::PhysicalDevice,
+    instance: Instance,
 }
 
 struct Instance {
@@ -64,7 +65,11 @@ impl Context {
         let memory = unsafe { handle.get_physical_device_memory_properties(physical) };
         let device = create_device(handle, physical, queue_family)?;
         let queue = Mutex::new(unsafe { device.get_device_queue(queue_family, 0) });
-        Ok(Context { device, queue, queue_family, limits, memory, subgroup_sizes, _instance: instance })
+        Ok(Context { device, queue, queue_family, limits, memory, subgroup_sizes, physical, instance })
+    }
+
+    pub fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        unsafe { self.instance.handle.get_physical_device_format_properties(self.physical, format) }
     }
 }
 

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod context;
+mod images;
 mod reflect;
 mod submit;
 

@@ -9,6 +9,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 use super::context::Context;
+use super::images::{self, Images};
 use super::reflect::Interface;
 use crate::device::{Pipeline, Stop};
 use crate::dispatch::Dispatch;
@@ -17,8 +18,8 @@ const TIMEOUT_NANOSECONDS: u64 = 120_000_000_000;
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
 
 /// Vulkan objects that are destroyed together, the youngest first.
-struct Objects {
-    context: Arc<Context>,
+pub struct Objects {
+    pub context: Arc<Context>,
     destructors: Vec<Destructor>,
 }
 
@@ -30,10 +31,23 @@ impl Objects {
         Objects { context: context.clone(), destructors: Vec::new() }
     }
 
-    fn keep<T: Copy + 'static>(&mut self, created: VkResult<T>, destroy: Destroy<T>) -> VkResult<T> {
+    pub fn keep<T: Copy + 'static>(&mut self, created: VkResult<T>, destroy: Destroy<T>) -> VkResult<T> {
         let handle = created?;
         self.destructors.push(Box::new(move |device| unsafe { destroy(device, handle, None) }));
         Ok(handle)
+    }
+
+    pub fn allocate(
+        &mut self,
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> VkResult<vk::DeviceMemory> {
+        let mut kinds = (0..).zip(self.context.memory.memory_types_as_slice());
+        let kind =
+            kinds.find(|(index, kind)| needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(flags));
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size);
+        let info = info.memory_type_index(kind.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?.0);
+        self.keep(unsafe { self.context.device.allocate_memory(&info, None) }, ash::Device::free_memory)
     }
 }
 
@@ -80,12 +94,14 @@ impl Program {
     fn signature(&self, dispatch: &Dispatch) -> Result<Signature, Stop> {
         let limits = &self.context.limits;
         let mut bindings = BTreeMap::new();
-        for buffer in &dispatch.buffers {
+        let images = dispatch.images.iter().map(|image| (&image.buffer, Some(image.grid)));
+        for (buffer, grid) in dispatch.buffers.iter().map(|buffer| (buffer, None)).chain(images) {
             let slot = [buffer.set, buffer.binding];
-            let (kind, alignment) = match self.interface.buffers.get(&slot) {
-                Some(true) => (vk::DescriptorType::UNIFORM_BUFFER, limits.min_uniform_buffer_offset_alignment),
-                Some(false) => (vk::DescriptorType::STORAGE_BUFFER, limits.min_storage_buffer_offset_alignment),
-                None => continue,
+            let Some(&kind) = self.interface.descriptors.get(&slot) else { continue };
+            let alignment = match (kind, grid) {
+                (vk::DescriptorType::UNIFORM_BUFFER, None) => limits.min_uniform_buffer_offset_alignment,
+                (vk::DescriptorType::STORAGE_BUFFER, None) => limits.min_storage_buffer_offset_alignment,
+                _ => images::check(&self.context, kind, grid).map(|()| limits.min_texel_buffer_offset_alignment)?,
             };
             if !(buffer.range.start as u64).is_multiple_of(alignment) || buffer.range.is_empty() {
                 return Err(Stop::unsupported(format_args!(
@@ -173,17 +189,16 @@ impl Program {
 fn allocate(objects: &mut Objects, size: usize) -> Result<(vk::Buffer, *mut u8), Stop> {
     let context = objects.context.clone();
     let device = &context.device;
-    let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+    let usage = {
+        use vk::BufferUsageFlags as Usage;
+        let texels = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
+        Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | texels | Usage::TRANSFER_SRC | Usage::TRANSFER_DST
+    };
     let info = vk::BufferCreateInfo::default().size(size.max(4) as u64).usage(usage);
     let buffer = objects.keep(unsafe { device.create_buffer(&info, None) }, ash::Device::destroy_buffer)?;
     let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
     let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-    let mut kinds = (0..).zip(context.memory.memory_types_as_slice());
-    let kind =
-        kinds.find(|(index, kind)| needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(visible));
-    let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size);
-    let info = info.memory_type_index(kind.ok_or(Stop::fail("the host cannot see the device's memory"))?.0);
-    let memory = objects.keep(unsafe { device.allocate_memory(&info, None) }, ash::Device::free_memory)?;
+    let memory = objects.allocate(needs, visible)?;
     unsafe { device.bind_buffer_memory(buffer, memory, 0) }?;
     Ok((buffer, unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?.cast()))
 }
@@ -192,6 +207,7 @@ fn bind(
     objects: &mut Objects,
     built: &Built,
     buffer: vk::Buffer,
+    images: &mut Images,
     dispatch: &Dispatch,
 ) -> VkResult<Vec<vk::DescriptorSet>> {
     let (context, bindings) = (objects.context.clone(), &built.signature.0);
@@ -218,13 +234,20 @@ fn bind(
             )
         };
     }
+    for image in &dispatch.images {
+        let bound = &image.buffer;
+        let Some(&(kind, _)) = bindings.get(&[bound.set, bound.binding]) else { continue };
+        let write = vk::WriteDescriptorSet::default().dst_set(sets[bound.set as usize]).dst_binding(bound.binding);
+        images.bind(objects, image, write.dst_array_element(bound.element).descriptor_type(kind))?;
+    }
     Ok(sets)
 }
 
 fn submit(context: &Arc<Context>, built: &Built, dispatch: &mut Dispatch) -> Result<(), Stop> {
     let (device, mut objects) = (&context.device, Objects::new(context));
     let (buffer, mapped) = allocate(&mut objects, dispatch.memory.len())?;
-    let sets = bind(&mut objects, built, buffer, dispatch)?;
+    let mut images = Images::new(buffer);
+    let sets = bind(&mut objects, built, buffer, &mut images, dispatch)?;
     let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.queue_family);
     let pool = objects.keep(unsafe { device.create_command_pool(&info, None) }, ash::Device::destroy_command_pool)?;
     let fence = objects.keep(unsafe { device.create_fence(&Default::default(), None) }, ash::Device::destroy_fence)?;
@@ -232,9 +255,9 @@ fn submit(context: &Arc<Context>, built: &Built, dispatch: &mut Dispatch) -> Res
     push_constants.resize(built.signature.1 as usize, 0);
     let [x, y, z] = dispatch.workgroups;
     let to_host = vk::MemoryBarrier::default()
-        .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
         .dst_access_mask(vk::AccessFlags::HOST_READ);
-    let (shader, host) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+    let (all, host) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
     unsafe {
         mapped.copy_from_nonoverlapping(dispatch.memory.as_ptr(), dispatch.memory.len());
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
@@ -247,8 +270,10 @@ fn submit(context: &Arc<Context>, built: &Built, dispatch: &mut Dispatch) -> Res
         if !push_constants.is_empty() {
             device.cmd_push_constants(commands, built.layout, STAGE, 0, &push_constants);
         }
+        images.upload(device, commands);
         device.cmd_dispatch(commands, x, y, z);
-        device.cmd_pipeline_barrier(commands, shader, host, vk::DependencyFlags::empty(), &[to_host], &[], &[]);
+        images.download(device, commands);
+        device.cmd_pipeline_barrier(commands, all, host, vk::DependencyFlags::empty(), &[to_host], &[], &[]);
         device.end_command_buffer(commands)?;
         let queue = context.queue.lock().unwrap_or_else(PoisonError::into_inner);
         device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&[commands])], fence)?;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use rspirv::dr::Operand;
 use rspirv::spirv::Decoration;
-use tepui_rdna::kernel::{Binding, Kernel};
+use tepui_rdna::kernel::{Binding, DescriptorKind, Kernel};
 use tepui_runners::load::radv_pipeline;
 
 pub fn folder_from_environment(variable: &str) -> PathBuf {
@@ -87,7 +87,7 @@ fn bindings(module: &Path) -> Vec<Binding> {
     let place = |((set, binding), count)| {
         let size = sizes.entry(set).or_insert(0);
         *size += 16 * count;
-        Binding { set, binding, offset: *size - 16 * count, stride: 16, count }
+        Binding { set, binding, kind: DescriptorKind::Buffer, offset: *size - 16 * count, stride: 16, count }
     };
     counts.collect::<BTreeMap<(u32, u32), u32>>().into_iter().map(place).collect()
 }

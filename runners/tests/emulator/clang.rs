@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::Command;
 
 use tepui_rdna::check::{self, Problem};
-use tepui_rdna::kernel::Binding;
+use tepui_rdna::kernel::{Binding, DescriptorKind};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::{emulator, load};
 
@@ -38,7 +38,8 @@ fn clangs_code_agrees_with_the_host() {
         let target = "-x cl -cl-std=CL2.0 -cl-kernel-arg-info -target amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib";
         clang(&format!("{target} {options}"), &object);
         let mut kernel = load::code_object(&std::fs::read(&object).unwrap()).unwrap();
-        kernel.launch.bindings = vec![Binding { set: 0, binding: 0, offset: 0, stride: 16, count: 1 }];
+        kernel.launch.bindings =
+            vec![Binding { set: 0, binding: 0, kind: DescriptorKind::Buffer, offset: 0, stride: 16, count: 1 }];
         if let Err(violation) = check::kernel(&kernel) {
             // LLVM 19 predates this variant of the hazard.
             let is_excused = matches!(violation.problem(), Some(Problem::MaskWrite { by_vector: true, .. }));

@@ -2,7 +2,7 @@
 
 use Opcode::*;
 use tepui_rdna::isa::{Inst, MemoryFlags, Opcode, Reg};
-use tepui_rdna::kernel::{Argument, ArgumentKind, Binding, Kernel};
+use tepui_rdna::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Kernel};
 use tepui_rdna::object::{ARGUMENT_POINTER, code_object};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::emulator::{self, Error, Fault, Options};
@@ -20,7 +20,8 @@ fn with_buffer(code: &[Inst]) -> Kernel {
     let mut kernel = kernel(32, &[&prologue, code].concat());
     kernel.launch.user_sgprs = ARGUMENT_POINTER.to_vec();
     kernel.launch.arguments = vec![Argument { kind: ArgumentKind::DescriptorSet(0), offset: 0, size: 16 }];
-    kernel.launch.bindings = vec![Binding { set: 0, binding: 0, offset: 0, stride: 16, count: 1 }];
+    kernel.launch.bindings =
+        vec![Binding { set: 0, binding: 0, kind: DescriptorKind::Buffer, offset: 0, stride: 16, count: 1 }];
     kernel
 }
 

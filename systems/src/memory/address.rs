@@ -81,13 +81,17 @@ impl Address {
         match self.buffer {
             Buffer::None => Ok(None),
             Buffer::Array(..) => Err(invalid!("an array of descriptors is used as a buffer")),
-            Buffer::Element(binding, index) => {
-                let flags = if b.op(index) == Op::Const { Flags::empty() } else { flags & Flags::NON_UNIFORM };
-                Ok(Some(b.emit(Op::Resource, Shape::B32, &[index], binding, flags)))
-            }
+            Buffer::Element(binding, index) => Ok(Some(resource(b, binding, index, flags))),
             Buffer::Resource(resource) => Ok(Some(resource)),
         }
     }
+}
+
+/// An element of a binding, for an access that has these flags.
+#[inline]
+pub fn resource(b: &mut Builder, binding: Binding, index: Def, flags: Flags) -> Def {
+    let flags = if b.op(index) == Op::Const { Flags::empty() } else { flags & Flags::NON_UNIFORM };
+    b.emit(Op::Resource, Shape::B32, &[index], binding, flags)
 }
 
 /// How many low bits of an index are plainly zero. Looking deeper costs more than it finds.

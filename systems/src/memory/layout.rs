@@ -82,6 +82,7 @@ impl Layouts {
             return Ok(layout);
         }
         let layout = match types[ty] {
+            Type::Image(_) => return Err(invalid!("an image has no layout")),
             Type::Scalar(scalar) => Layout { ty, size: scalar.bytes(), align: scalar.bytes() },
             Type::Vector { scalar, components, .. } => {
                 self.vector(types.intern(Type::Vector { scalar, components, stride: 0 }), scalar, components)
@@ -124,6 +125,7 @@ impl Layouts {
             count.checked_sub(1).map_or(0, |gaps| gaps * u64::from(stride) + u64::from(last))
         };
         let (size, align) = match types[ty] {
+            Type::Image(_) => return Err(invalid!("an image has no layout")),
             Type::Scalar(scalar) => (scalar.bytes().into(), scalar.bytes()),
             Type::Vector { scalar, components, .. } => {
                 (span(components.into(), element_stride(types[ty])?, scalar.bytes()), scalar.bytes())

@@ -3,11 +3,13 @@
 mod address;
 mod layout;
 mod lower_explicit_io;
+mod lower_image_derefs;
 mod lower_mem_access_bit_sizes;
 mod lower_vars_to_explicit_types;
 mod zero_shared_variables;
 
 pub use lower_explicit_io::lower_explicit_io;
+pub use lower_image_derefs::lower_image_derefs;
 pub use lower_mem_access_bit_sizes::lower_mem_access_bit_sizes;
 pub use lower_vars_to_explicit_types::lower_vars_to_explicit_types;
 pub use zero_shared_variables::zero_shared_variables;

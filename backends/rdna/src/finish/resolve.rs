@@ -203,8 +203,8 @@ impl Emitter<'_> {
                 let is_needless = inst.imm == label.0 as i32 && (skipped == 0 || inst.op == s_cbranch_execz);
                 return is_needless.then_some(position);
             }
-            let needs_a_lane =
-                info.format.is_valu() || matches!(info.format, Format::Ds | Format::Mubuf | Format::Global);
+            let needs_a_lane = info.format.is_valu()
+                || matches!(info.format, Format::Ds | Format::Mubuf | Format::Mimg | Format::Global);
             let ignores_exec = info.has(Flags::SCALAR_RESULT) || inst.op == v_writelane_b32 || info.sources == 0;
             skipped += 1;
             if !needs_a_lane || ignores_exec || skipped > SHORT_ARM || inst.dst.iter().any(|dst| dst.is_scalar()) {

@@ -1,7 +1,7 @@
 //! Words to instructions. Fields that an opcode does not use are ignored, as the hardware ignores them.
 
 use super::encode::{DPP8, DPP8_FETCH_INACTIVE, DPP16};
-use super::{Dpp, Flags, Form, Format, Inst, MemoryFlags, Opcode, OperandError, OperandType, Reg};
+use super::{Dpp, Flags, Form, Format, ImageFields, Inst, MemoryFlags, Opcode, OperandError, OperandType, Reg};
 
 /// One instruction, or a dual-issue pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +71,7 @@ pub fn decode(words: &[u32]) -> Result<Decoded> {
         0b11_0110 => ds(first, word(1)?)?,
         0b11_0111 => flat(first, word(1)?)?,
         0b11_1000 => mubuf(first, word(1)?)?,
+        0b11_1100 => mimg(first, word(1)?, word(2))?,
         0b11_1101 => smem(first, word(1)?)?,
         _ => return Err(DecodeError::UnknownEncoding(first)),
     };
@@ -310,6 +311,17 @@ fn mubuf(first: u32, second: u32) -> Result<Inst> {
     inst.memory.set(MemoryFlags::OFFEN, bits(second, 22, 1) != 0);
     inst.memory.set(MemoryFlags::IDXEN, bits(second, 23, 1) != 0);
     Ok(without_disabled_operands(inst))
+}
+
+fn mimg(first: u32, second: u32, addresses: Result<u32>) -> Result<Inst> {
+    if bits(first, 15, 3) != 0 || bits(second, 21, 2) != 0 {
+        return Err(DecodeError::Unsupported("an image access with 16-bit operands, a short descriptor or a status"));
+    }
+    let (data, fields) = (vgpr(second, 8), ImageFields::unpack(first as i32));
+    let sources = [Reg(operand(second, 16, 5).0 * 4), vgpr(second, 0), Reg::NONE, data];
+    let inst = from_fields(opcode(Format::Mimg, bits(first, 18, 8))?, &[data], &sources);
+    let literal = if fields.scattered { bits(addresses?, 0, 8 * (fields.dim.address_dwords() - 1)) } else { 0 };
+    Ok(without_disabled_operands(Inst { imm: fields.pack(), literal, memory: cache_flags(first, Some(12)), ..inst }))
 }
 
 fn flat(first: u32, second: u32) -> Result<Inst> {

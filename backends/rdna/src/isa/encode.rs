@@ -38,11 +38,12 @@ pub fn encode(inst: &Inst, out: &mut Vec<u32>) {
             byte(inst.dst[0]) << 24 | byte(inst.src[3]) << 16 | byte(inst.src[2]) << 8 | byte(src1),
         ]),
         Format::Mubuf => out.extend_from_slice(&mubuf(inst, info)),
+        Format::Mimg => out.extend_from_slice(&mimg(inst, info)),
         Format::Global | Format::Scratch => out.extend_from_slice(&flat(inst, info)),
     }
     if let Some(dpp) = inst.dpp {
         out.push(dpp_word(inst, dpp));
-    } else if inst.has_literal() {
+    } else if inst.has_literal() || inst.is_scattered() {
         out.push(inst.literal);
     }
     debug_assert_eq!(out.len() - start, inst.words() as usize);
@@ -206,6 +207,15 @@ fn mubuf(inst: &Inst, info: &Info) -> [u32; 2] {
             | (byte(inst.src[0]) >> 2) << 16
             | byte(data) << 8
             | byte(inst.src[1]),
+    ]
+}
+
+fn mimg(inst: &Inst, info: &Info) -> [u32; 2] {
+    let data = if info.has(Flags::LOAD) { inst.dst[0] } else { inst.src[3] };
+    let fields = glc_and_dlc(inst) | flag(inst, MemoryFlags::SLC, 12) | inst.imm as u32 & 0xfff;
+    [
+        0xf000_0000 | u32::from(info.code()) << 18 | fields,
+        (byte(inst.src[0]) >> 2) << 16 | byte(data) << 8 | byte(inst.src[1]),
     ]
 }
 

@@ -21,6 +21,7 @@ pub enum Format {
     Vop3p,
     Ds,
     Mubuf,
+    Mimg,
     Global,
     Scratch,
 }
@@ -39,7 +40,12 @@ impl Format {
 
     /// Whether this is a vector memory access, counted by `vmcnt` or `vscnt`.
     pub const fn is_vmem(self) -> bool {
-        matches!(self, Format::Mubuf | Format::Global | Format::Scratch)
+        matches!(self, Format::Mubuf | Format::Mimg | Format::Global | Format::Scratch)
+    }
+
+    /// Whether a descriptor names the memory. An atomic then returns into its data.
+    pub const fn has_descriptor(self) -> bool {
+        matches!(self, Format::Mubuf | Format::Mimg)
     }
 
     /// What VOP3 adds to the opcode numbers of this format.
@@ -176,7 +182,7 @@ pub struct Info {
     pub name: &'static str,
     pub format: Format,
     pub dst: [OperandType; 2],
-    /// A vector address can be wider or absent: see [`Inst::src_dwords`](super::Inst::src_dwords).
+    /// A vector address can be wider or absent, and a texel narrower: see [`Inst::src_dwords`](super::Inst::src_dwords).
     pub src: [OperandType; 4],
     pub flags: Flags,
     /// One more than the index of the last source.

@@ -1,6 +1,6 @@
 //! A machine instruction over physical registers.
 
-use super::{Flags, Format, Opcode, OperandType};
+use super::{Flags, Format, ImageFields, Opcode, OperandType};
 
 /// An operand, numbered as in a nine-bit source field: the first register of a tuple, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -137,11 +137,12 @@ bitflags::bitflags! {
 /// | Vector ALU | result or compare mask, carry out | sources; a mask or carry in is the third | |
 /// | SMEM | data | base, scalar offset or `NULL` | offset |
 /// | MUBUF | loaded data | descriptor, vector address, scalar offset, stored data | offset |
+/// | MIMG | loaded data | descriptor, vector address, none, stored data | [`ImageFields`] |
 /// | Global, scratch | loaded data | scalar base or `NULL`, vector address, none, stored data | offset |
 /// | DS | loaded data | none, address, first data, second data | offset, or `offset0 + (offset1 << 8)` |
 ///
 /// `v_fmamk` and `v_fmaak` have three sources in the order of `v_fma`, one of them `LITERAL`. A returning buffer
-/// atomic has one register as both `dst[0]` and `src[3]`. `v_swap_b32 a, b` has `dst` `[a, b]` and `src` `[b, a]`.
+/// or image atomic has one register as both `dst[0]` and `src[3]`. `v_swap_b32 a, b` has `dst` `[a, b]` and `src` `[b, a]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Opcode,
@@ -206,7 +207,22 @@ impl Inst {
     pub fn words(&self) -> u32 {
         use Format::*;
         let short = matches!(self.format(), Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc);
-        2 - u32::from(short) + u32::from(self.has_literal() || self.dpp.is_some())
+        2 - u32::from(short) + u32::from(self.has_literal() || self.dpp.is_some() || self.is_scattered())
+    }
+
+    /// Whether this is an image instruction that names each of its address registers.
+    #[inline]
+    pub fn is_scattered(&self) -> bool {
+        self.op.info().format == Format::Mimg && ImageFields::unpack(self.imm).scattered
+    }
+
+    /// The registers of an image instruction's address.
+    pub fn image_address(&self) -> impl Iterator<Item = Reg> {
+        let ImageFields { dim, scattered, .. } = ImageFields::unpack(self.imm);
+        (0..dim.address_dwords() as u16).map(move |position| match position {
+            1.. if scattered => Reg::vgpr(self.literal.to_le_bytes()[usize::from(position) - 1].into()),
+            _ => Reg(self.src[1].0.wrapping_add(position)),
+        })
     }
 
     /// How a source is read, given the modifiers.
@@ -224,6 +240,8 @@ impl Inst {
         let info = self.op.info();
         match (info.format, index) {
             (Format::Mubuf, 1) => (self.memory & (MemoryFlags::OFFEN | MemoryFlags::IDXEN)).bits().count_ones(),
+            (Format::Mimg, 1) if !self.is_scattered() => ImageFields::unpack(self.imm).dim.address_dwords(),
+            (Format::Mimg, 3) if info.has(Flags::STORE) => ImageFields::unpack(self.imm).dmask.count_ones(),
             (Format::Global, 1) if !self.src[0].is_scalar() => 2,
             (Format::Scratch, 1) if self.src[1] == Reg::NONE => 0,
             _ => info.src[index].dwords(wave_size),
@@ -235,12 +253,18 @@ impl Inst {
         let info = self.op.info();
         let returns_nothing =
             info.has(Flags::ATOMIC) && info.format.is_vmem() && !self.memory.contains(MemoryFlags::GLC);
-        if returns_nothing { 0 } else { info.dst[index].dwords(wave_size) }
+        match (info.format, index) {
+            _ if returns_nothing => 0,
+            (Format::Mimg, 0) if info.has(Flags::LOAD) => ImageFields::unpack(self.imm).dmask.count_ones(),
+            _ => info.dst[index].dwords(wave_size),
+        }
     }
 
     /// The registers among the sources, leaving out constants, `null` and `scc`.
     pub fn reads(&self, wave_size: u32) -> impl Iterator<Item = RegRange> {
-        (0..4).filter_map(move |index| registers(self.src[index], self.src_dwords(index, wave_size)))
+        let scattered = self.image_address().skip(1).take(if self.is_scattered() { usize::MAX } else { 0 });
+        let sources = (0..4).filter_map(move |index| registers(self.src[index], self.src_dwords(index, wave_size)));
+        sources.chain(scattered.map(|first| RegRange { first, dwords: 1 }))
     }
 
     /// The registers among the results, leaving out `null`.

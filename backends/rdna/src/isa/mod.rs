@@ -3,6 +3,7 @@
 mod constants;
 mod decode;
 mod encode;
+mod image;
 mod info;
 mod inst;
 mod listing;
@@ -14,6 +15,7 @@ mod wait;
 
 pub use decode::{DecodeError, Decoded, decode, decode_all};
 pub use encode::{CODE_END, encode, encode_dual};
+pub use image::{Dim, ImageFields};
 pub use info::{Flags, Format, Info, OperandType};
 pub use inst::{Dpp, Form, Inst, MemoryFlags, Modifiers, Reg, RegRange};
 pub use listing::listing;

@@ -3,7 +3,10 @@
 use std::fmt::{self, Display, Formatter, Result, Write};
 
 use super::constants::FLOAT_NAMES;
-use super::{DEALLOC_VGPRS, Decoded, Dpp, Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange, Wait};
+use super::{
+    DEALLOC_VGPRS, Decoded, Dpp, Flags, Format, ImageFields, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange,
+    Wait,
+};
 
 impl Inst {
     pub fn display(&self, wave_size: u32) -> impl Display {
@@ -102,6 +105,7 @@ impl Printer<'_> {
             Format::Sopp => self.control(f),
             Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => self.vector(f),
             Format::Ds => self.lds(f),
+            Format::Mimg => self.image(f),
             _ if info.sources == 0 => Ok(()),
             Format::Smem | Format::Mubuf | Format::Global | Format::Scratch => self.memory(f),
         }
@@ -276,14 +280,33 @@ impl Printer<'_> {
                 operand_list(f, operands.into_iter().flatten())
             }
         }?;
-        let flags = |f: &mut Formatter, names: &[(MemoryFlags, &str)]| {
-            names.iter().filter(|(flag, _)| inst.memory.contains(*flag)).try_for_each(|(_, name)| f.write_str(name))
-        };
-        flags(f, &[(MemoryFlags::IDXEN, " idxen"), (MemoryFlags::OFFEN, " offen")])?;
+        self.flags(f, &[(MemoryFlags::IDXEN, " idxen"), (MemoryFlags::OFFEN, " offen")])?;
         offset(f, "offset", inst.imm)?;
-        flags(f, &[(MemoryFlags::GLC, " glc"), (MemoryFlags::SLC, " slc"), (MemoryFlags::DLC, " dlc")])
+        self.flags(f, &CACHE_FLAGS)
+    }
+
+    fn image(&self, f: &mut Formatter) -> Result {
+        let ImageFields { dim, dmask, unorm, scattered } = ImageFields::unpack(self.inst.imm);
+        write!(f, " {}, ", if self.inst.op.info().has(Flags::LOAD) { self.dst(0) } else { self.src(3) })?;
+        if scattered {
+            let mut address = self.inst.image_address().enumerate();
+            address.try_for_each(|(index, reg)| write!(f, "{}{reg}", if index == 0 { "[" } else { ", " }))?;
+            f.write_char(']')?;
+        } else {
+            self.src(1).fmt(f)?;
+        }
+        write!(f, ", {} dmask:{dmask:#x} dim:SQ_RSRC_IMG_{}", self.src(0), dim.name())?;
+        f.write_str(if unorm { " unorm" } else { "" })?;
+        self.flags(f, &CACHE_FLAGS)
+    }
+
+    fn flags(&self, f: &mut Formatter, names: &[(MemoryFlags, &str)]) -> Result {
+        names.iter().filter(|(flag, _)| self.inst.memory.contains(*flag)).try_for_each(|(_, name)| f.write_str(name))
     }
 }
+
+const CACHE_FLAGS: [(MemoryFlags, &str); 3] =
+    [(MemoryFlags::GLC, " glc"), (MemoryFlags::SLC, " slc"), (MemoryFlags::DLC, " dlc")];
 
 /// Whether an assembler might turn this literal into an inline constant unless told not to.
 fn could_be_inline(literal: u32) -> bool {

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Dpp, Flags, Form, Format, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
+use super::{Dpp, Flags, Form, Format, ImageFields, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
 
 /// The rule that an instruction breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,7 +52,10 @@ pub fn validate(inst: &Inst, wave_size: u32) -> Result {
     }
     require(inst.modifiers == Modifiers::default() && inst.dpp.is_none(), "only the vector ALU takes modifiers")?;
     let returns_elsewhere = info.has(Flags::ATOMIC) && inst.dst[0] != Reg::NONE && inst.dst[0] != inst.src[3];
-    require(info.format != Format::Mubuf || !returns_elsewhere, "a buffer atomic returns into its data")?;
+    require(!info.format.has_descriptor() || !returns_elsewhere, "this atomic returns into its data")?;
+    if info.format == Format::Mimg {
+        check_image(inst)?;
+    }
     require(!info.format.is_vmem() || !matches!(inst.src[0], Reg::EXEC | Reg::EXEC_HI), "exec is not an address")?;
     require(info.format != Format::Smem || !is_special(inst.dst[0]), "a scalar load cannot write m0 or exec")
 }
@@ -75,6 +78,16 @@ pub fn validate_dual(x: &Inst, y: &Inst, wave_size: u32) -> Result {
     }
     require(!(x.has_literal() && y.has_literal()) || x.literal == y.literal, "a pair has two literals")?;
     require(scalar_values(&[x, y], wave_size) <= 2, "too many scalar values on the constant bus")
+}
+
+fn check_image(inst: &Inst) -> Result {
+    let (info, fields) = (inst.op.info(), ImageFields::unpack(inst.imm));
+    require(fields.pack() == inst.imm && fields.dmask != 0, "the image fields are reserved")?;
+    require(fields.unorm || info.has(Flags::LOAD), "a write to an image needs unorm")?;
+    let data_mask = (1 << info.src[3].dwords(32)) - 1;
+    require(!info.has(Flags::ATOMIC) || fields.dmask == data_mask, "the channels are not those of a 32-bit atomic")?;
+    let further = fields.dim.address_dwords() - 1;
+    require(!fields.scattered || (further > 0 && inst.literal >> (8 * further) == 0), "there is an address too many")
 }
 
 fn check_operand(reg: Reg, dwords: u32, allowed: Allowed) -> Result {
@@ -128,7 +141,7 @@ fn allowed_source(inst: &Inst, index: usize) -> Allowed {
         (v_readlane_b32 | v_writelane_b32, _, 1) => lane_select,
         (v_writelane_b32, _, 0) | (v_permlane16_b32 | v_permlanex16_b32, ..) => Allowed::SCALAR,
         (_, Format::Sop1 | Format::Sop2 | Format::Sopc, _) => Allowed::SCALAR,
-        (_, Format::Smem | Format::Mubuf, 0) => Allowed::SGPR,
+        (_, Format::Smem | Format::Mubuf | Format::Mimg, 0) => Allowed::SGPR,
         (s_waitcnt_vscnt | s_waitcnt_vmcnt | s_waitcnt_expcnt | s_waitcnt_lgkmcnt, ..) => Allowed::NULL,
         (_, Format::Sopk | Format::Smem, _) | (_, Format::Global | Format::Scratch, 0) => Allowed::SGPR_OR_NULL,
         (_, Format::Mubuf, 2) => lane_select,
@@ -146,7 +159,7 @@ fn immediate_range(inst: &Inst) -> std::ops::Range<i32> {
         Format::Smem if info.src[0] == OperandType::B128 => 0..1 << 20,
         Format::Smem => -(1 << 20)..1 << 20,
         Format::Ds => 0..0x1_0000,
-        Format::Mubuf => 0..4096,
+        Format::Mubuf | Format::Mimg => 0..4096,
         Format::Global | Format::Scratch => -4096..4096,
         _ => 0..1,
     }
@@ -158,7 +171,7 @@ fn allowed_memory_flags(inst: &Inst) -> MemoryFlags {
         _ if info.sources == 0 => MemoryFlags::empty(),
         Format::Smem => MemoryFlags::GLC | MemoryFlags::DLC,
         Format::Mubuf => MemoryFlags::all(),
-        Format::Global | Format::Scratch => MemoryFlags::GLC | MemoryFlags::DLC | MemoryFlags::SLC,
+        Format::Mimg | Format::Global | Format::Scratch => MemoryFlags::GLC | MemoryFlags::DLC | MemoryFlags::SLC,
         _ => MemoryFlags::empty(),
     }
 }

@@ -510,6 +510,16 @@ opcodes! {
         (B128, B32, B32, F32) -> (F32) ATOMIC:
             buffer_atomic_min_f32 = 81, buffer_atomic_max_f32 = 82, buffer_atomic_add_f32 = 86;
     }
+    Mimg {
+        (B256, B32) -> (B128) FORMATTED LOAD: image_load = 0;
+        (B256, B32, None, B128) -> () FORMATTED STORE: image_store = 6;
+        (B256, B32, None, B32) -> (B32) ATOMIC:
+            image_atomic_swap = 10, image_atomic_add = 12, image_atomic_sub = 13, image_atomic_umin = 15,
+            image_atomic_umax = 17, image_atomic_and = 18, image_atomic_or = 19, image_atomic_xor = 20,
+            image_atomic_inc = 21, image_atomic_dec = 22;
+        (B256, B32, None, B64) -> (B32) ATOMIC: image_atomic_cmpswap = 11;
+        (B256, B32, None, I32) -> (I32) ATOMIC: image_atomic_smin = 14, image_atomic_smax = 16;
+    }
     Global {
         (B64, B32) -> (B8) LOAD: global_load_u8 = 16;
         (B64, B32) -> (I8) LOAD: global_load_i8 = 17;

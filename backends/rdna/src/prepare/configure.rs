@@ -1,16 +1,15 @@
 //! Chooses the wave size, the float mode and the layout of the kernel arguments.
 
 use bevy_ecs::prelude::*;
-use tepui_core::shader::{FloatControls, Info, Modes, Stage, Type, Types, Variables};
+use tepui_core::shader::{Dim, FloatControls, Info, Modes, Stage, Type, Types, Variables};
 use tepui_core::{Error, Progress, Result, TypeId, invalid, unsupported};
 
 use crate::Output;
-use crate::kernel::{Argument, ArgumentKind, Binding, Launch};
+use crate::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Launch};
 
-pub const DESCRIPTOR_BYTES: u32 = 16;
 const MAX_INVOCATIONS: u32 = 1024;
 /// Scalar loads reach this far with their immediate offset.
-const MAX_DESCRIPTORS: u32 = 1 << 15;
+const MAX_DESCRIPTOR_BYTES: u64 = 1 << 19;
 
 /// Starts the kernel's [`Launch`]. It runs before anything is removed, so that the layout of the arguments depends
 /// only on what the entry point declares. Other stages than compute are left alone.
@@ -62,23 +61,32 @@ fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables
     let Launch { bindings, arguments, .. } = launch;
     bindings.clear();
     arguments.clear();
-    for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BUFFER)) {
-        let at = variable.binding.ok_or_else(|| invalid!("a buffer has no binding"))?;
+    for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BOUND)) {
+        let at = variable.binding.ok_or_else(|| invalid!("a buffer or an image has no binding"))?;
         let count = descriptor_count(types, variable.ty)?;
-        bindings.push(Binding { set: at.set, binding: at.binding, offset: 0, stride: DESCRIPTOR_BYTES, count });
+        let kind = match types.image(variable.ty) {
+            None => DescriptorKind::Buffer,
+            Some(image) if image.dim == Dim::Buffer => DescriptorKind::TexelBuffer,
+            Some(_) => DescriptorKind::Image,
+        };
+        bindings.push(Binding { set: at.set, binding: at.binding, kind, offset: 0, stride: kind.bytes(), count });
     }
-    // Of the variables that share a binding, the longest array counts.
-    bindings.sort_unstable_by_key(|it| (it.set, it.binding, std::cmp::Reverse(it.count)));
-    bindings.dedup_by_key(|it| (it.set, it.binding));
-    if bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > MAX_DESCRIPTORS.into() {
-        return Err(Error::Limit(format!("more than {MAX_DESCRIPTORS} descriptors")));
+    // Of the variables that share a binding, the largest descriptor and the longest array count.
+    bindings.sort_unstable_by_key(|it| (it.set, it.binding, std::cmp::Reverse(it.kind)));
+    bindings.dedup_by(|other, kept| {
+        let is_shared = (other.set, other.binding) == (kept.set, kept.binding);
+        kept.count = kept.count.max(if is_shared { other.count } else { 0 });
+        is_shared
+    });
+    if bindings.iter().map(|it| u64::from(it.count) * u64::from(it.stride)).sum::<u64>() > MAX_DESCRIPTOR_BYTES {
+        return Err(Error::Limit(format!("more than {MAX_DESCRIPTOR_BYTES} bytes of descriptors")));
     }
     let mut offset = 0;
     for set in bindings.chunk_by_mut(|a, b| a.set == b.set) {
         let mut size = 0;
         for binding in set.iter_mut() {
             binding.offset = size;
-            size += binding.count * DESCRIPTOR_BYTES;
+            size += binding.count * binding.stride;
         }
         arguments.push(Argument { kind: ArgumentKind::DescriptorSet(set[0].set), offset, size });
         offset += size;

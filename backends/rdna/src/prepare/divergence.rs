@@ -135,12 +135,14 @@ impl Analysis<'_> {
         match op {
             Op::Vec | Op::Extract => widest,
             Op::Resource if code.flags(inst).contains(Flags::NON_UNIFORM) => widest,
-            Op::Resource | Op::BufferSize => Holding::Scalar,
+            Op::Resource | Op::BufferSize | Op::ImageSize | Op::ImageSamples => Holding::Scalar,
             Op::LoadBuffer | Op::LoadPushConstant | Op::LoadConstant => {
                 if widest != Holding::Divergent && self.can_load_scalars(inst, op) { Holding::Scalar } else { in_vgprs }
             }
-            Op::LoadShared | Op::LoadGlobal => in_vgprs,
+            Op::LoadShared | Op::LoadGlobal | Op::LoadImage => in_vgprs,
             Op::StoreBuffer | Op::AtomicBuffer | Op::StoreGlobal | Op::AtomicGlobal => self.change_buffers(),
+            // A texel buffer may be a storage buffer too.
+            Op::StoreImage | Op::AtomicImage => self.change_buffers(),
             Op::Barrier if code.attr::<Barrier>(inst).modes.intersects(Modes::STORAGE | Modes::GLOBAL) => {
                 self.change_buffers()
             }

@@ -2,10 +2,11 @@
 
 use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
+use tepui_core::builder::Components;
 use tepui_core::shader::FloatControls;
 use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Progress, Rewriter, Shape, View};
 
-/// Makes each buffer access use one descriptor for the whole wave, refines the reciprocals and roots of doubles, and
+/// Makes each use of a resource take one descriptor for the wave, refines the reciprocals and roots of doubles, and
 /// keeps denormal singles away from the transcendental unit where the shader demands that they count.
 pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) -> Progress {
     let keeps_denormals = controls.keep_denormals & 32 != 0;
@@ -52,10 +53,13 @@ fn one_resource_at_a_time(b: &mut Builder, inst: Inst) -> Edit {
     let is_served = b.ieq(resource, operands[0]);
     b.if_then(is_served, |b| {
         let result = b.emit_like(inst, shape, &operands);
-        b.break_to(label, &[result][..usize::from(!shape.is_void())]);
+        // Phis are scalars by now.
+        let scalars = if shape.is_void() { Components::new() } else { b.components(result) };
+        b.break_to(label, &scalars);
     });
     b.end_loop(&[]);
-    b.results().first().map_or(Edit::Remove, |&result| Edit::Replace(result))
+    let scalars: Components = b.results().iter().copied().collect();
+    if shape.is_void() { Edit::Remove } else { Edit::Replace(b.vec(&scalars)) }
 }
 
 /// The hardware gives these only a single's precision.

@@ -9,9 +9,8 @@ use super::emit::{NULL, ONES, ZERO};
 use super::values::{Form, Parts};
 use crate::isa::Opcode::{self, *};
 use crate::isa::Reg;
-use crate::kernel::{Argument, ArgumentKind, UserSgpr};
+use crate::kernel::{self, Argument, ArgumentKind, DescriptorKind, UserSgpr};
 use crate::machine::{Bank, Immediate, Jump, Kind, Operand, Row, Source};
-use crate::prepare::configure::DESCRIPTOR_BYTES;
 
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
 /// At most this many SGPRs are filled from the arguments at the start. The rest is loaded where it is used.
@@ -52,6 +51,13 @@ impl Default for Inputs {
 /// The scalar load of at least this many dwords, from the list for 1, 2, 4, 8 and 16.
 fn at_least(opcodes: [Opcode; 5], dwords: u32) -> Opcode {
     opcodes[dwords.next_power_of_two().ilog2() as usize]
+}
+
+impl kernel::Binding {
+    /// An element past the end of the array is taken as the last one.
+    fn offset_of(self, element: u32) -> u32 {
+        self.offset + element.min(self.count.saturating_sub(1)) * self.stride
+    }
 }
 
 impl Selector<'_> {
@@ -110,10 +116,13 @@ impl Selector<'_> {
     fn preload(&mut self) -> Result<()> {
         let mut offsets = ArrayVec::<u32, 16>::new();
         for &(binding, element) in &self.survey.descriptors {
-            offsets.push(self.descriptor_offset(binding, element)?);
+            let descriptors = self.descriptors(binding)?;
+            if descriptors.kind != DescriptorKind::Image {
+                offsets.push(descriptors.offset_of(element));
+            }
         }
         offsets.sort_unstable();
-        for run in offsets.chunk_by(|&a, &b| a + DESCRIPTOR_BYTES == b) {
+        for run in offsets.chunk_by(|&a, &b| a + DescriptorKind::Buffer.bytes() == b) {
             self.preload_dwords(run[0], (1 << (4 * run.len())) - 1, 4 * run.len() as u32);
         }
         let mut wanted = self.survey.push_dwords;
@@ -191,27 +200,26 @@ impl Selector<'_> {
             .then(|| self.argument(self.inputs.push_constants + offset as u32, dwords))
     }
 
-    /// An element past the end of the array is taken as the last one.
-    fn descriptor_offset(&self, at: Binding, element: u32) -> Result<u32> {
+    /// A binding, with its offset from the start of the arguments.
+    fn descriptors(&self, at: Binding) -> Result<kernel::Binding> {
         let launch = &*self.launch;
         let binding = launch.bindings.binary_search_by_key(&(at.set, at.binding), |it| (it.set, it.binding));
         let binding = binding.map_err(|_| invalid!("binding {} of set {} is not declared", at.binding, at.set))?;
         let binding = launch.bindings[binding];
         let set = launch.arguments.iter().find(|argument| argument.kind == ArgumentKind::DescriptorSet(at.set));
-        Ok(set.map_or(0, |set| set.offset) + binding.offset + element.min(binding.count.max(1) - 1) * binding.stride)
+        Ok(kernel::Binding { offset: set.map_or(0, |set| set.offset) + binding.offset, ..binding })
     }
 
     /// A resource is the offset of its descriptor in the arguments.
     pub(super) fn resource(&mut self, inst: Inst) -> Result<Source> {
-        let (binding, index) = (self.ir.attr(inst), self.value(self.ir.operand(inst, 0)));
+        let (binding, index) = (self.descriptors(self.ir.attr(inst))?, self.value(self.ir.operand(inst, 0)));
         if let Some(element) = index.as_constant() {
-            return Ok(Source::constant(self.descriptor_offset(binding, element)?));
+            return Ok(Source::constant(binding.offset_of(element)));
         }
         let index = if self.is_scalar(inst) { self.scalar(index) } else { index };
-        let (first, last) = (self.descriptor_offset(binding, 0)?, self.descriptor_offset(binding, u32::MAX)?);
-        let index = self.dword_op(Op::UMin, index, Source::constant((last - first) / DESCRIPTOR_BYTES));
-        let offset = self.dword_op(Op::Shl, index, Source::constant(DESCRIPTOR_BYTES.ilog2()));
-        Ok(self.dword_op(Op::IAdd, offset, Source::constant(first)))
+        let index = self.dword_op(Op::UMin, index, Source::constant(binding.count.saturating_sub(1)));
+        let offset = self.dword_op(Op::Shl, index, Source::constant(binding.stride.ilog2()));
+        Ok(self.dword_op(Op::IAdd, offset, Source::constant(binding.offset)))
     }
 
     pub(super) fn descriptor(&mut self, resource: Def) -> Operand {
@@ -225,6 +233,14 @@ impl Selector<'_> {
                 let dynamic = this.in_sgpr(offset);
                 this.load_arguments(0, dynamic, 4)
             }
+        })
+    }
+
+    pub(super) fn image_descriptor(&mut self, resource: Def) -> Operand {
+        let offset = self.value(resource);
+        self.converted(Form::ImageDescriptor, offset, |this| {
+            let dynamic = if offset.as_constant().is_some() { NULL } else { this.in_sgpr(offset) };
+            this.load_arguments(offset.as_constant().unwrap_or(0) & 0xf_fff0, dynamic, 8)
         })
     }
 

@@ -43,7 +43,7 @@ fn size_index(shape: Shape) -> Option<usize> {
 }
 
 /// For buffers, global memory and shared memory.
-fn atomic_opcodes(op: AtomicOp, bits: u8) -> Option<[Opcode; 3]> {
+pub(super) fn atomic_opcodes(op: AtomicOp, bits: u8) -> Option<[Opcode; 3]> {
     use AtomicOp::*;
     Some(match (op, bits) {
         (IAdd, 32) => [buffer_atomic_add_u32, global_atomic_add_u32, ds_add_rtn_u32],
@@ -73,14 +73,21 @@ fn atomic_opcodes(op: AtomicOp, bits: u8) -> Option<[Opcode; 3]> {
     })
 }
 
+pub(super) fn cache_policy(flags: Flags, is_load: bool) -> MemoryFlags {
+    let mut policy = MemoryFlags::empty();
+    policy.set(MemoryFlags::GLC, is_load && flags.intersects(Flags::COHERENT | Flags::VOLATILE));
+    policy.set(MemoryFlags::SLC, flags.contains(Flags::NON_TEMPORAL));
+    policy
+}
+
 /// An access that has its address, and still lacks its opcode and data.
-struct Access {
-    row: Row,
-    immediate: Immediate,
+pub(super) struct Access {
+    pub row: Row,
+    pub immediate: Immediate,
 }
 
 impl Access {
-    fn new(src: [Operand; 3], offset: i32, memory: MemoryFlags) -> Access {
+    pub fn new(src: [Operand; 3], offset: i32, memory: MemoryFlags) -> Access {
         let row = Row { src: [src[0], src[1], src[2], Operand::NONE], ..Row::new(Kind::Kept, s_nop) };
         Access { row, immediate: Immediate { imm: offset, memory, ..Immediate::default() } }
     }
@@ -115,9 +122,7 @@ impl Selector<'_> {
             if is_split { self.split_address(offset, 2 * dwords) } else { self.address(inst, space, offset) };
         let Access { row, immediate } = &mut access;
         if space != Space::Shared {
-            let bypasses_caches = data.is_empty() && flags.intersects(Flags::COHERENT | Flags::VOLATILE);
-            immediate.memory.set(MemoryFlags::GLC, bypasses_caches);
-            immediate.memory.set(MemoryFlags::SLC, flags.contains(Flags::NON_TEMPORAL));
+            immediate.memory |= cache_policy(flags, data.is_empty());
         }
         if let &[value] = data {
             let parts = self.parts(value);
@@ -247,27 +252,34 @@ impl Selector<'_> {
         let bits = self.ir.bits(inst);
         let opcodes = atomic_opcodes(op, bits);
         let opcodes = opcodes.ok_or_else(|| unsupported!("{bits}-bit atomic `{}` on RDNA", <&str>::from(op)))?;
-        let Access { mut row, mut immediate } = self.address(inst, space, offset);
-        let dwords = u32::from(bits / 32);
-        if space == Space::Shared {
-            row.op = opcodes[2];
-            for (index, &value) in (2..).zip(data) {
-                row.src[index] = self.tuple(Bank::Vector, &self.parts(value));
-            }
-            row.dst[0] = self.registers.tuple(Bank::Vector, dwords);
-        } else {
-            row.op = opcodes[space as usize];
-            let parts: Parts = data.iter().flat_map(|&value| self.parts(value)).collect();
-            let returns = self.survey.uses[inst.index()] > 0;
-            immediate.memory.set(MemoryFlags::GLC, returns);
-            // A buffer atomic returns into its data, which must therefore be a copy.
-            row.src[3] = if returns { self.copy(Bank::Vector, &parts) } else { self.tuple(Bank::Vector, &parts) };
-            if returns {
-                row.dst[0] = Operand::new(row.src[3].index(), dwords);
-            }
+        let mut access = self.address(inst, space, offset);
+        if space != Space::Shared {
+            access.row.op = opcodes[space as usize];
+            return Ok(self.finish_atomic(inst, access, data));
         }
+        let Access { mut row, immediate } = access;
+        row.op = opcodes[2];
+        for (index, &value) in (2..).zip(data) {
+            row.src[index] = self.tuple(Bank::Vector, &self.parts(value));
+        }
+        row.dst[0] = self.registers.tuple(Bank::Vector, u32::from(bits / 32));
         self.push(row, immediate);
         Ok(row.dst[0].dword(0).into())
+    }
+
+    /// Adds its data to an atomic outside shared memory.
+    pub(super) fn finish_atomic(&mut self, inst: Inst, access: Access, data: &[Def]) -> Source {
+        let Access { mut row, mut immediate } = access;
+        let parts: Parts = data.iter().flat_map(|&value| self.parts(value)).collect();
+        let returns = self.survey.uses[inst.index()] > 0;
+        immediate.memory.set(MemoryFlags::GLC, returns);
+        // With a descriptor, an atomic returns into its data, which must therefore be a copy.
+        row.src[3] = if returns { self.copy(Bank::Vector, &parts) } else { self.tuple(Bank::Vector, &parts) };
+        if returns {
+            row.dst[0] = Operand::new(row.src[3].index(), u32::from(self.ir.bits(inst) / 32));
+        }
+        self.push(row, immediate);
+        row.dst[0].dword(0).into()
     }
 
     /// A wave sees its own accesses in order, so a workgroup of one wave needs nothing.

@@ -7,6 +7,7 @@ mod boolean;
 mod control;
 mod emit;
 mod float;
+mod image;
 mod inputs;
 mod integer;
 mod memory;
@@ -132,6 +133,8 @@ impl Selector<'_> {
             } else if class.contains(Class::CONTROL) {
                 self.control(inst, op);
                 continue;
+            } else if class.contains(Class::IMAGE | Class::RESOURCE) {
+                self.image(inst, op)?
             } else if class.intersects(Class::MEMORY | Class::RESOURCE) {
                 self.memory(inst, op)?
             } else if class.contains(Class::SUBGROUP) {

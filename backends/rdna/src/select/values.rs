@@ -20,6 +20,7 @@ pub(super) enum Form {
     Mask,
     Tuple,
     Descriptor,
+    ImageDescriptor,
     OwnDescriptor,
 }
 

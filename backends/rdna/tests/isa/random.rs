@@ -1,7 +1,9 @@
 //! Random valid instructions.
 
 use fastrand::Rng;
-use tepui_rdna::isa::{Decoded, Dpp, Flags, Form, Format, Inst, MemoryFlags, Opcode, OperandType, Reg};
+use tepui_rdna::isa::{
+    Decoded, Dim, Dpp, Flags, Form, Format, ImageFields, Inst, MemoryFlags, Opcode, OperandType, Reg,
+};
 use tepui_rdna::isa::{validate, validate_dual};
 
 /// Every opcode in every form, `count` times each, and dual-issue pairs in wave32.
@@ -61,9 +63,13 @@ fn instruction(rng: &mut Rng, op: Opcode, form: Form, dpp: bool, wave_size: u32)
 fn plain(op: Opcode, form: Form, wave_size: u32) -> Inst {
     let info = op.info();
     let mut inst = Inst { form, ..Inst::new(op) };
+    if info.format == Format::Mimg {
+        let dmask = (1 << info.src[3].dwords(32).max(1)) - 1;
+        inst.imm = ImageFields { dim: Dim::Two, dmask, unorm: true, scattered: false }.pack();
+    }
     for index in 0..4 {
         let is_scalar = match (info.format, index) {
-            (Format::Mubuf, 0 | 2) | (Format::Global | Format::Scratch, 0) | (Format::Smem, _) => true,
+            (Format::Mubuf, 0 | 2) | (Format::Mimg | Format::Global | Format::Scratch, 0) | (Format::Smem, _) => true,
             (Format::Vop3, 0) => op == Opcode::v_writelane_b32,
             (Format::Vop3, _) => info.name.contains("lane"),
             (format, _) => format.is_salu(),
@@ -97,6 +103,13 @@ fn change(rng: &mut Rng, mut inst: Inst, wave_size: u32) -> Inst {
     match rng.u8(..16) {
         0..=1 => inst.dst[rng.usize(..2)] = operand(rng),
         2..=7 => inst.src[rng.usize(..4)] = operand(rng),
+        8..=11 if inst.format() == Format::Mimg => {
+            let (dim, scattered) = (Dim::ALL[rng.usize(..8)], rng.bool());
+            let dmask = if rng.bool() { rng.u8(..16) } else { ImageFields::unpack(inst.imm).dmask };
+            inst.imm = ImageFields { dim, dmask, unorm: rng.u8(..4) != 0, scattered }.pack();
+            inst.literal = if scattered { rng.u32(..1 << (8 * (dim.address_dwords() - 1))) } else { 0 };
+        }
+        13 if inst.format() == Format::Mimg => {}
         8 => inst.modifiers.neg ^= bit,
         9 => inst.modifiers.abs ^= bit,
         10 => inst.modifiers.op_sel ^= bit,
@@ -136,7 +149,7 @@ fn with_implied_operands(rng: &mut Rng, mut inst: Inst, wave_size: u32) -> Inst 
         inst.src[1] = if inst.src_dwords(1, wave_size) == 0 { Reg::NONE } else { Reg::vgpr(rng.u16(..255)) };
     }
     if info.format.is_vmem() && info.has(Flags::ATOMIC) {
-        let result = if info.format == Format::Mubuf { inst.src[3] } else { Reg::vgpr(rng.u16(..255)) };
+        let result = if info.format.has_descriptor() { inst.src[3] } else { Reg::vgpr(rng.u16(..255)) };
         inst.dst[0] = if inst.dst_dwords(0, wave_size) == 0 { Reg::NONE } else { result };
     }
     inst

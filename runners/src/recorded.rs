@@ -84,6 +84,9 @@ struct Description {
     uses_subgroups: Option<bool>,
     memory_size: usize,
     bindings: Vec<[usize; 2]>,
+    /// The binding and the element of each buffer, where they are not simply bindings 0, 1, and so on.
+    #[serde(default)]
+    descriptors: Vec<[u32; 2]>,
     outputs: Vec<OutputDescription>,
 }
 
@@ -119,11 +122,9 @@ impl Case {
             let bytes = data.get(start..start.saturating_add(size)).map(<[u8]>::to_vec);
             bytes.ok_or_else(|| format!("{what} ends beyond the {} bytes of the .bin file", data.len()))
         };
-        let buffers = description.bindings.iter().zip(0..).map(|(&[offset, size], binding)| Buffer {
-            set: 0,
-            binding,
-            element: 0,
-            range: offset..offset.saturating_add(size),
+        let buffers = description.bindings.iter().zip(0..).map(|(&[offset, size], index)| {
+            let [binding, element] = description.descriptors.get(index as usize).copied().unwrap_or([index, 0]);
+            Buffer { set: 0, binding, element, range: offset..offset.saturating_add(size) }
         });
         let dispatch = Dispatch {
             images: Vec::new(),
@@ -182,10 +183,10 @@ impl Case {
     }
 }
 
-/// The `.json` and `.bin` files of a case whose buffers, bindings 0, 1, ... of set 0, must end as they are in `expected`.
+/// The `.json` and `.bin` files of a case whose buffers, all of set 0, must end as they are in `expected`.
 pub fn exact_case(kernel: &str, dispatch: &Dispatch, subgroup_size: u32, expected: &[u8]) -> (String, Vec<u8>) {
     let memory_size = dispatch.memory.len();
-    let outputs = dispatch.buffers.iter().map(|Buffer { binding, range, .. }| {
+    let outputs = dispatch.buffers.iter().enumerate().map(|(binding, Buffer { range, .. })| {
         let expected = memory_size + range.start;
         json!({ "binding": binding, "type": "bytes", "expected": expected, "metric": "mismatch", "tolerance": 0 })
     });
@@ -198,6 +199,7 @@ pub fn exact_case(kernel: &str, dispatch: &Dispatch, subgroup_size: u32, expecte
         "valid_at": [subgroup_size],
         "memory_size": memory_size,
         "bindings": dispatch.buffers.iter().map(|buffer| [buffer.range.start, buffer.range.len()]).collect::<Vec<_>>(),
+        "descriptors": dispatch.buffers.iter().map(|buffer| [buffer.binding, buffer.element]).collect::<Vec<_>>(),
         "outputs": outputs.collect::<Vec<_>>(),
     });
     (description.to_string(), [&dispatch.memory, expected].concat())

@@ -27,10 +27,10 @@ fn reducing_keeps_the_failure_and_little_else() {
         .map(|seed| Recipe::new(seed, 32))
         .find(|recipe| count(&recipe.generate(), Op::Switch) > 1)
         .expect("no end");
+    let loads = count(&recipe.generate(), Op::Load);
     let reduced = recipe.reduce(has_a_switch).generate();
     assert_eq!(count(&reduced, Op::Switch), 1);
-    // The entry point always starts by clearing its shared memory.
-    assert_eq!(count(&reduced, Op::Store), 1);
+    assert!(count(&reduced, Op::Load) < loads / 4);
 }
 
 #[test]
@@ -40,7 +40,11 @@ fn shaders_are_valid() {
     for seed in 0..200 {
         let recipe = if seed % 20 == 0 { Recipe::new(seed, 32).reduce(has_a_switch) } else { Recipe::new(seed, 32) };
         std::fs::write(&file, recipe.generate().spirv).unwrap();
-        let output = Command::new("spirv-val").args(["--target-env", "vulkan1.3"]).arg(file.path()).output().unwrap();
+        let output = Command::new("spirv-val")
+            .args(["--target-env", "vulkan1.3", "--uniform-buffer-standard-layout"])
+            .arg(file.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "seed {seed}: {}", String::from_utf8_lossy(&output.stderr));
     }
 }

@@ -78,7 +78,8 @@ fn kind_of(failure: &Stop) -> String {
 
 impl Trial<'_> {
     fn try_seed(&self, seed: u64) -> Result<(), Stop> {
-        let recipe = Recipe::new(seed, self.subgroup_size);
+        let mut recipe = Recipe::new(seed, self.subgroup_size);
+        recipe.physical_pointers = self.driver.is_none();
         let outcome = self.check(&recipe.generate());
         let (Err(failure), Some(folder)) = (&outcome, &self.arguments.output) else { return outcome };
         let reduced = recipe.reduce(|smaller| self.check(smaller).is_err_and(|new| kind_of(&new) == kind_of(failure)));
@@ -108,9 +109,9 @@ impl Trial<'_> {
         for buffer in &generated.dispatch.buffers {
             let mut pairs = actual[buffer.range.clone()].iter().zip(&expected[buffer.range.clone()]).enumerate();
             if let Some((byte, (actual, expected))) = pairs.find(|(_, (actual, expected))| actual != expected) {
-                let binding = buffer.binding;
+                let (binding, element) = (buffer.binding, buffer.element);
                 return Err(Stop::Fail(format!(
-                    "byte {byte} of binding {binding} is {actual:#04x}, not {expected:#04x}"
+                    "byte {byte} of binding {binding}[{element}] is {actual:#04x}, not {expected:#04x}"
                 )));
             }
         }

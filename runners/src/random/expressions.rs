@@ -1,6 +1,6 @@
 //! Expressions. Every float that one gives is a multiple of a half between -8 and 8.
 
-use rspirv::spirv::{GlslStd450Op as Glsl, Op, StorageClass};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op, PackedVectorFormat, StorageClass};
 use tepui_core::op::eval::{encode_float, mask};
 
 use super::module::{GLSL, Id, Kind, Type};
@@ -49,39 +49,61 @@ impl Generator<'_> {
         Value { id: self.module.constant(ty, bits), ty }
     }
 
+    /// One time in `odds`, what `build` generates is the same in every lane.
+    pub fn maybe_uniform<T>(&mut self, odds: u32, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.context.is_uniform;
+        self.context.is_uniform |= self.below(odds) == 0;
+        let built = build(self);
+        self.context.is_uniform = outer;
+        built
+    }
+
     pub fn expression(&mut self, ty: Type, depth: u32) -> Value {
-        self.node(|this, is_omitted| match this.below(if depth == 0 { 6 } else { 30 }) {
-            _ if is_omitted => this.constant(ty),
-            0 => this.constant(ty),
+        self.node(|this, is_omitted| match is_omitted {
+            true => this.constant(ty),
+            false => this.maybe_uniform(12, |this| this.any_expression(ty, depth)),
+        })
+    }
+
+    fn any_expression(&mut self, ty: Type, depth: u32) -> Value {
+        let is_uniform = self.context.is_uniform;
+        match self.below(if depth == 0 { 6 } else { 31 }) {
+            0 => self.constant(ty),
             1 | 2 => {
-                let value = this.pick(&this.values.clone());
-                this.convert(value, ty)
+                // These are the workgroup, the subgroup and the number of workgroups.
+                let values = if is_uniform { self.values[1..4].to_vec() } else { self.values.clone() };
+                let value = self.pick(&values);
+                self.convert(value, ty)
             }
             3..8 => {
-                let place = this.any_place(|_| true);
-                let value = this.load(place, depth);
-                this.convert(value, ty)
+                let place = self.any_place(|place| !is_uniform || !place.is_writable);
+                let value = self.load(place, depth);
+                self.convert(value, ty)
+            }
+            18 if !is_uniform => {
+                let value = self.exchange_own(depth);
+                self.convert(value, ty)
             }
             8 | 9 => {
-                let other = this.any_type();
-                let value = this.expression(other, depth - 1);
-                this.convert(value, ty)
+                let other = self.any_type();
+                let value = self.expression(other, depth - 1);
+                self.convert(value, ty)
             }
             10 | 11 => {
-                let condition = this.expression(Type::BOOL.times(ty.components), depth - 1);
-                let [a, b] = this.operands(ty, depth);
-                this.op(Op::Select, ty, &[condition.id, a, b])
+                let condition = self.expression(Type::BOOL.times(ty.components), depth - 1);
+                let [a, b] = self.operands(ty, depth);
+                self.op(Op::Select, ty, &[condition.id, a, b])
             }
-            12 => this.branching(ty, depth),
-            13 | 14 => this.subgroup_operation(ty, depth),
-            15 => this.call(ty, depth),
-            16 | 17 => this.rearrange(ty, depth),
+            12 => self.branching(ty, depth),
+            13 | 14 => self.subgroup_operation(ty, depth),
+            15 => self.call(ty, depth),
+            16 | 17 => self.rearrange(ty, depth),
             _ => match ty.kind {
-                Kind::Bool => this.condition(ty, depth),
-                Kind::Int => this.integer(ty, depth),
-                Kind::Float => this.float(ty, depth),
+                Kind::Bool => self.condition(ty, depth),
+                Kind::Int => self.integer(ty, depth),
+                Kind::Float => self.float(ty, depth),
             },
-        })
+        }
     }
 
     fn operands<const N: usize>(&mut self, ty: Type, depth: u32) -> [Id; N] {
@@ -208,7 +230,7 @@ impl Generator<'_> {
         use Op::*;
         let x = self.expression(ty, depth - 1);
         let y = if self.below(3) == 0 { self.constant(ty) } else { self.expression(ty, depth - 1) };
-        match self.below(if ty.bits == 32 { 16 } else { 13 }) {
+        match self.below(if ty.bits == 32 { 17 } else { 13 }) {
             0..6 => {
                 let op = self.pick(&[IAdd, IAdd, ISub, IMul, BitwiseAnd, BitwiseOr, BitwiseXor]);
                 self.op(op, ty, &[x.id, y.id])
@@ -244,6 +266,13 @@ impl Generator<'_> {
                 choice @ 0..2 => self.op([BitCount, BitReverse][choice], ty, &[x.id]),
                 choice => self.glsl([Glsl::FindILsb, Glsl::FindUMsb, Glsl::FindSMsb][choice - 2], ty, &[x.id]),
             },
+            14 => {
+                let (op, packed) =
+                    (self.pick(&[UDot, SDot, SUDot]), PackedVectorFormat::PackedVectorFormat4x8Bit as u32);
+                let operands = [self.component(x, 0).id, self.component(y, 0).id, packed];
+                let product = self.op(op, Type::U32, &operands);
+                self.convert(product, ty)
+            }
             _ => {
                 let split = self.below(33);
                 let (offset, count) = (self.index(split + 1, depth), self.index(33 - split, depth));

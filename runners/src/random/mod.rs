@@ -5,6 +5,7 @@
 //! only small multiples of a half, so that neither rounding nor fusing can show.
 
 mod expressions;
+mod globals;
 mod module;
 mod places;
 mod statements;
@@ -26,6 +27,8 @@ pub struct Recipe {
     seed: u64,
     /// No cluster of lanes is larger.
     subgroup_size: u32,
+    /// Whether it may use the address that a [`Dispatch`] gives its memory, which a real driver would not.
+    pub physical_pointers: bool,
     /// The statements that are left out, and the expressions that are replaced by simple ones.
     omitted: BTreeSet<u64>,
 }
@@ -40,7 +43,7 @@ pub struct Generated {
 
 impl Recipe {
     pub fn new(seed: u64, subgroup_size: u32) -> Recipe {
-        Recipe { seed, subgroup_size, omitted: BTreeSet::new() }
+        Recipe { seed, subgroup_size, physical_pointers: true, omitted: BTreeSet::new() }
     }
 
     pub fn generate(&self) -> Generated {
@@ -86,13 +89,15 @@ struct Value {
     ty: Type,
 }
 
-/// Where the code being generated may leave to.
+/// Where the code being generated may leave to, and what it may read.
 #[derive(Clone, Copy, Default)]
 struct Context {
     break_to: Option<Id>,
     continue_to: Option<Id>,
     may_return: bool,
     result: Option<Type>,
+    /// Whether expressions read only what is the same in every lane, which they would seldom do by chance.
+    is_uniform: bool,
 }
 
 /// A function that takes a value and a pointer.

@@ -34,6 +34,35 @@ impl Type {
 /// The id of the GLSL.std.450 import.
 pub(super) const GLSL: Id = 1;
 
+const CAPABILITIES: [Capability; 23] = {
+    use Capability::*;
+    [
+        Shader,
+        Int8,
+        Int16,
+        Int64,
+        Int64Atomics,
+        Float16,
+        Float64,
+        StorageBuffer8BitAccess,
+        StorageBuffer16BitAccess,
+        UniformAndStorageBuffer8BitAccess,
+        UniformAndStorageBuffer16BitAccess,
+        StoragePushConstant8,
+        StoragePushConstant16,
+        PhysicalStorageBufferAddresses,
+        ShaderNonUniform,
+        StorageBufferArrayNonUniformIndexing,
+        DotProduct,
+        DotProductInput4x8BitPacked,
+        GroupNonUniformVote,
+        GroupNonUniformBallot,
+        GroupNonUniformArithmetic,
+        GroupNonUniformShuffle,
+        GroupNonUniformClustered,
+    ]
+};
+
 #[derive(Default)]
 pub(super) struct Module {
     ids: u32,
@@ -142,15 +171,11 @@ impl Module {
     }
 
     pub fn assemble(&mut self, main: Id, [x, y, z]: [u32; 3]) -> Vec<u8> {
-        use Capability::*;
         let mut builder = dr::Builder::new();
-        builder.set_version(1, 5);
-        let sizes = [Int8, Int16, Int64, Float16, Float64, StorageBuffer8BitAccess, StorageBuffer16BitAccess];
-        let subgroups = [GroupNonUniformVote, GroupNonUniformBallot, GroupNonUniformArithmetic, GroupNonUniformShuffle];
-        let others = [Shader, StoragePushConstant8, StoragePushConstant16, GroupNonUniformClustered];
-        sizes.into_iter().chain(subgroups).chain(others).for_each(|capability| builder.capability(capability));
+        builder.set_version(1, 6);
+        CAPABILITIES.into_iter().for_each(|capability| builder.capability(capability));
         assert_eq!(builder.ext_inst_import("GLSL.std.450"), GLSL);
-        builder.memory_model(spirv::AddressingModel::Logical, spirv::MemoryModel::GLSL450);
+        builder.memory_model(spirv::AddressingModel::PhysicalStorageBuffer64, spirv::MemoryModel::GLSL450);
         builder.entry_point(spirv::ExecutionModel::GLCompute, main, "main", &self.interface);
         builder.execution_mode(main, spirv::ExecutionMode::LocalSize, [x, y, z]);
         let mut module = builder.module();

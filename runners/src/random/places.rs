@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Decoration, MemoryAccess, Op, Scope, StorageClass};
 
+use super::globals::ATOMICS;
 use super::module::{Id, Kind, Type};
 use super::{Generator, Value};
 
@@ -31,6 +32,19 @@ pub(super) struct Place {
     pub path: Vec<Id>,
     pub tree: Rc<Tree>,
     pub is_writable: bool,
+    /// Whether the path starts by choosing a descriptor.
+    pub is_non_uniform: bool,
+}
+
+impl Place {
+    pub fn new(variable: Id, class: StorageClass, tree: Rc<Tree>) -> Place {
+        Place { variable, class, path: Vec::new(), tree, is_writable: true, is_non_uniform: false }
+    }
+}
+
+pub(super) fn element(array: &Place, index: Id) -> Place {
+    let Parts::Array(tree, _) = array.tree.parts.clone() else { unreachable!("it was declared as an array") };
+    Place { path: [&array.path[..], &[index]].concat(), tree, ..array.clone() }
 }
 
 impl Generator<'_> {
@@ -85,12 +99,12 @@ impl Generator<'_> {
         let is_local = matches!(class, StorageClass::Function | StorageClass::Private);
         let initializer = is_local.then(|| self.initializer(&tree));
         let variable = self.module.variable(class, tree.id, initializer);
-        Place { variable, class, path: Vec::new(), tree, is_writable: true }
+        Place::new(variable, class, tree)
     }
 
     pub fn declare_temporary(&mut self) -> Place {
         let (class, tree) = (StorageClass::Function, self.tree(0, false));
-        Place { variable: self.module.variable(class, tree.id, None), class, path: Vec::new(), tree, is_writable: true }
+        Place::new(self.module.variable(class, tree.id, None), class, tree)
     }
 
     pub fn any_temporary(&mut self) -> Place {
@@ -124,14 +138,18 @@ impl Generator<'_> {
             return place.variable;
         }
         let ty = self.module.pointer(place.class, place.tree.id);
-        self.module.value(Op::AccessChain, ty, &[&[place.variable], &place.path[..]].concat())
+        let pointer = self.module.value(Op::AccessChain, ty, &[&[place.variable], &place.path[..]].concat());
+        if place.is_non_uniform {
+            self.module.decorate(pointer, Decoration::NonUniform, &[]);
+        }
+        pointer
     }
 
     /// Follows a random path to a scalar or a vector. Indices are expressions of this depth, or constants if it is 0.
-    pub fn descend(&mut self, mut place: Place, depth: u32) -> (Id, Type) {
+    pub fn descend(&mut self, mut place: Place, depth: u32) -> (Place, Type) {
         loop {
             let (index, inner) = match place.tree.parts.clone() {
-                Parts::Leaf(ty) if ty.components == 1 || self.below(3) > 0 => return (self.pointer_to(&place), ty),
+                Parts::Leaf(ty) if ty.components == 1 || self.below(3) > 0 => return (place, ty),
                 Parts::Leaf(ty) => (self.index(ty.components, depth), self.leaf(ty.times(1))),
                 Parts::Array(element, length) => (self.index(length, depth), element),
                 Parts::Struct(members) => {
@@ -153,26 +171,64 @@ impl Generator<'_> {
         self.op(Op::UMod, Type::U32, &[any.id, length]).id
     }
 
+    /// The memory operands of an access.
+    fn alignment(place: &Place) -> Vec<u32> {
+        let is_physical = place.class == StorageClass::PhysicalStorageBuffer;
+        if is_physical { vec![MemoryAccess::ALIGNED.bits(), place.tree.align] } else { Vec::new() }
+    }
+
+    fn read(&mut self, place: &Place) -> Id {
+        let operands = [vec![self.pointer_to(place)], Self::alignment(place)].concat();
+        self.module.value(Op::Load, place.tree.id, &operands)
+    }
+
+    pub fn write(&mut self, place: &Place, value: Id) {
+        let operands = [vec![self.pointer_to(place), value], Self::alignment(place)].concat();
+        self.module.effect(Op::Store, &operands);
+    }
+
     pub fn load(&mut self, place: Place, depth: u32) -> Value {
-        let (pointer, ty) = self.descend(place, depth);
-        self.op(Op::Load, ty, &[pointer])
+        let (leaf, ty) = self.descend(place, depth);
+        Value { id: self.read(&leaf), ty }
     }
 
     pub fn store(&mut self, place: Place, depth: u32) {
-        let (pointer, ty) = self.descend(place, 2);
+        let (leaf, ty) = self.descend(place, 2);
         let value = self.expression(ty, depth);
-        self.module.effect(Op::Store, &[pointer, value.id]);
+        self.write(&leaf, value.id);
     }
 
-    /// Copies one object to another of the same type, if there is one.
+    /// An atomic on memory that no other invocation touches, so that its result is known. A load if none fits.
+    pub fn exchange_own(&mut self, depth: u32) -> Value {
+        use Op::*;
+        let place = self.any_place(|place| {
+            place.is_writable && !matches!(place.class, StorageClass::Function | StorageClass::Private)
+        });
+        let (leaf, ty) = self.descend(place, depth);
+        if ty.kind != Kind::Int || ty.bits < 32 || ty.components > 1 {
+            return Value { id: self.read(&leaf), ty };
+        }
+        let others = [AtomicISub, AtomicUMin, AtomicSMax, AtomicExchange, AtomicCompareExchange, AtomicCompareExchange];
+        let (op, value) = (self.pick([ATOMICS, others].as_flattened()), self.expression(ty, depth - 1).id);
+        let (pointer, scope, relaxed) =
+            (self.pointer_to(&leaf), self.module.u32(Scope::Workgroup as u32), self.module.u32(0));
+        if op != AtomicCompareExchange {
+            return self.op(op, ty, &[pointer, scope, relaxed, value]);
+        }
+        let (old, noise) = (self.read(&leaf), self.expression(ty, 0));
+        let low_bit = self.with(BitwiseAnd, noise, 1);
+        let expected = self.op(BitwiseXor, ty, &[old, low_bit.id]);
+        self.op(op, ty, &[pointer, scope, relaxed, relaxed, value, expected.id])
+    }
+
+    /// Copies one object to another of the same type, or to itself.
     pub fn copy(&mut self) {
         let to = self.any_place(|place| place.is_writable);
         let from = self.any_place(|place| place.tree.id == to.tree.id);
-        let (destination, source) = (self.pointer_to(&to), self.pointer_to(&from));
-        if self.random.bool() && destination != source {
-            return self.module.effect(Op::CopyMemory, &[destination, source]);
+        if self.random.bool() && to.variable != from.variable && to.path.is_empty() && from.path.is_empty() {
+            return self.module.effect(Op::CopyMemory, &[to.variable, from.variable]);
         }
-        let value = self.module.value(Op::Load, to.tree.id, &[source]);
-        self.module.effect(Op::Store, &[destination, value]);
+        let value = self.read(&from);
+        self.write(&to, value);
     }
 }

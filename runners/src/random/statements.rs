@@ -1,35 +1,12 @@
 //! Statements, functions and the shader around them.
 
-use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{MemorySemantics, Op, Scope, StorageClass};
 
+use super::globals::{ATOMICS, Globals, RESULTS};
 use super::module::{Id, Kind, Type};
-use super::places::{Parts, Place};
+use super::places::{Parts, Place, element};
 use super::{Callee, Context, Generator, Value, WORKGROUPS};
 use crate::dispatch::Dispatch;
-
-/// How many words each invocation writes at its end.
-const RESULTS: u32 = 12;
-/// These give the same total in any order, as long as each has words of its own.
-const ATOMICS: [Op; 6] = [Op::AtomicIAdd, Op::AtomicUMax, Op::AtomicSMin, Op::AtomicAnd, Op::AtomicOr, Op::AtomicXor];
-
-/// What each function starts by reading.
-#[derive(Clone)]
-pub(super) struct Globals {
-    /// The lane, the local index, the workgroup and the subgroup.
-    ids: [Place; 4],
-    invocations: u32,
-    common: Vec<Place>,
-    /// Arrays with an element for each invocation.
-    shared: Place,
-    own: Place,
-    results: Place,
-    totals: Place,
-}
-
-fn element(array: &Place, index: Id) -> Place {
-    let Parts::Array(tree, _) = array.tree.parts.clone() else { unreachable!("it was declared as an array") };
-    Place { path: [&array.path[..], &[index]].concat(), tree, ..array.clone() }
-}
 
 impl Generator<'_> {
     pub fn shader(&mut self) -> (Vec<u8>, Dispatch) {
@@ -43,61 +20,6 @@ impl Generator<'_> {
         }
         let main = self.function(&globals, None);
         (self.module.assemble(main, size), dispatch)
-    }
-
-    fn globals(&mut self, invocations: u32, dispatch: &mut Dispatch) -> Globals {
-        use BuiltIn::*;
-        let ids = [SubgroupLocalInvocationId, LocalInvocationIndex, WorkgroupId, SubgroupId].map(|builtin| {
-            let tree = self.leaf(Type::U32.times(if builtin == WorkgroupId { 3 } else { 1 }));
-            let place = self.declare(StorageClass::Input, tree);
-            self.module.decorate(place.variable, Decoration::BuiltIn, &[builtin as u32]);
-            place
-        });
-        let (word, everyone) = (self.leaf(Type::U32), invocations * WORKGROUPS);
-        let (input, own, pushed) = (self.tree(3, true), self.tree(2, true), [(); 3].map(|()| self.tree(0, true)));
-        let results = self.array(word.clone(), RESULTS, true);
-        let contents = [
-            self.array(input, 4, true),
-            self.array(own, everyone, true),
-            self.array(results, everyone, true),
-            self.array(word, 4 * ATOMICS.len() as u32, true),
-            self.structure(pushed.into(), true),
-        ];
-        let mut bindings = 0..4;
-        let [input, own, results, totals, pushed] = contents.map(|tree| {
-            let bytes: Vec<u8> = (0..tree.size.next_multiple_of(4)).map(|_| self.random.u8(..)).collect();
-            let (block, binding) = (self.structure(vec![tree.clone()], true), bindings.next());
-            self.module.decorate(block.id, Decoration::Block, &[]);
-            let place =
-                self.declare(binding.map_or(StorageClass::PushConstant, |_| StorageClass::StorageBuffer), block);
-            if let Some(binding) = binding {
-                self.module.decorate(place.variable, Decoration::DescriptorSet, &[0]);
-                self.module.decorate(place.variable, Decoration::Binding, &[binding]);
-                dispatch.add_buffer(0, binding, 0, &bytes);
-            } else {
-                dispatch.push_constants = bytes;
-            }
-            Place { path: vec![self.module.u32(0)], tree, ..place }
-        });
-        if self.random.bool() {
-            self.module.decorate(input.variable, Decoration::NonWritable, &[]);
-        }
-        let (private, table, members) =
-            (self.tree(2, false), self.tree(2, false), [(); 3].map(|()| self.tree(0, false)));
-        let mut common = vec![self.declare(StorageClass::Private, private)];
-        let table = self.declare(StorageClass::Private, table);
-        common.extend([input, pushed, table].map(|place| Place { is_writable: false, ..place }));
-        let shared = self.structure(members.into(), false);
-        let shared = self.array(shared, invocations, false);
-        Globals {
-            ids,
-            invocations,
-            common,
-            shared: self.declare(StorageClass::Workgroup, shared),
-            own,
-            results,
-            totals,
-        }
     }
 
     /// The entry point, or a function with a parameter and a result.
@@ -114,7 +36,7 @@ impl Generator<'_> {
         let parameter = signature.map(|(parameter, _)| self.op(Op::FunctionParameter, parameter, &[]));
         if signature.is_some() {
             let (variable, class) = (self.module.value(Op::FunctionParameter, pointer, &[]), StorageClass::Function);
-            self.places.push(Place { variable, class, path: Vec::new(), tree: word.clone(), is_writable: true });
+            self.places.push(Place::new(variable, class, word.clone()));
         }
         let entry = self.module.id();
         self.module.label(entry);
@@ -127,16 +49,22 @@ impl Generator<'_> {
 
         self.temporaries = (0..6).map(|_| self.declare_temporary()).collect();
 
-        let [lane, local, workgroup, subgroup] = globals.ids.each_ref().map(|place| {
+        let [lane, local, workgroup, subgroup, workgroups] = globals.ids.each_ref().map(|place| {
             let Parts::Leaf(ty) = place.tree.parts else { unreachable!("it was declared as a leaf") };
             let whole = self.op(Op::Load, ty, &[place.variable]);
             self.component(whole, 0)
         });
         let first = self.with(Op::IMul, workgroup, globals.invocations.into());
         let global = self.op(Op::IAdd, Type::U32, &[first.id, local.id]);
-        self.values = [lane, local, workgroup, subgroup, global].into_iter().chain(parameter).collect();
+        self.values = [lane, workgroup, subgroup, workgroups, local, global].into_iter().chain(parameter).collect();
         let shared = element(&globals.shared, local.id);
-        self.places.extend([shared.clone(), element(&globals.own, global.id)]);
+        let mut own = globals.own.clone();
+        if let Some((address, block)) = &globals.own_address {
+            own.class = StorageClass::PhysicalStorageBuffer;
+            let (address, pointer) = (self.load(address.clone(), 0), self.module.pointer(own.class, block.id));
+            own.variable = self.module.value(Op::ConvertUToPtr, pointer, &[address.id]);
+        }
+        self.places.extend([shared.clone(), element(&own, global.id)]);
         self.context = Context {
             may_return: signature.is_some(),
             result: signature.map(|(_, result)| result),
@@ -211,6 +139,11 @@ impl Generator<'_> {
                     this.values.push(value);
                 }
                 9 => this.copy(),
+                10 if this.below(4) == 0 => {
+                    let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
+                    let operands = [Scope::Device as u32, semantics.bits()].map(|word| this.module.u32(word));
+                    this.module.effect(Op::MemoryBarrier, &operands);
+                }
                 10 => this.atomic(globals),
                 11 => {
                     let temporary = this.any_temporary();
@@ -229,7 +162,10 @@ impl Generator<'_> {
         let (which, value) = (self.below(ATOMICS.len() as u32), self.expression(Type::U32, 2));
         let within = Value { id: self.index(4, 1), ty: Type::U32 };
         let index = self.with(Op::IAdd, within, (4 * which).into());
-        let pointer = self.pointer_to(&element(&globals.totals, index.id));
+        let (mut total, zero) = (element(&globals.totals, self.index(2, 1)), self.module.u32(0));
+        total.path.extend([zero, index.id]);
+        total.tree = self.leaf(Type::U32);
+        let pointer = self.pointer_to(&total);
         let operands = [pointer, self.module.u32(Scope::Device as u32), self.module.u32(0), value.id];
         self.op(ATOMICS[which as usize], Type::U32, &operands);
     }
@@ -260,7 +196,7 @@ impl Generator<'_> {
     }
 
     fn conditional(&mut self, globals: &Globals, depth: u32) {
-        let condition = self.expression(Type::BOOL, 2);
+        let condition = self.maybe_uniform(3, |this| this.expression(Type::BOOL, 2));
         let ([first, second, merge], has_second) = ([(); 3].map(|()| self.module.id()), self.random.bool());
         self.module.effect(Op::SelectionMerge, &[merge, 0]);
         self.module.effect(Op::BranchConditional, &[condition.id, first, if has_second { second } else { merge }]);
@@ -286,9 +222,9 @@ impl Generator<'_> {
     /// Copies from a temporary to somewhere that shows.
     fn use_temporary(&mut self, temporary: &Place) {
         let (value, place) = (self.load(temporary.clone(), 1), self.any_place(|place| place.is_writable));
-        let (pointer, ty) = self.descend(place, 1);
+        let (leaf, ty) = self.descend(place, 1);
         let value = self.convert(value, ty);
-        self.module.effect(Op::Store, &[pointer, value.id]);
+        self.write(&leaf, value.id);
     }
 
     /// Reads a temporary where no one store dominates, yet some store has always run.
@@ -306,7 +242,7 @@ impl Generator<'_> {
 
     /// A loop with a counter, which is tested either before the body or after it.
     fn repetition(&mut self, globals: &Globals, depth: u32) {
-        let (bound, before, outer) = (self.index(5, 2), self.module.block, self.context);
+        let (bound, before, outer) = (self.maybe_uniform(3, |this| this.index(5, 2)), self.module.block, self.context);
         let [header, test, body, latch, merge, next] = [(); 6].map(|()| self.module.id());
         let (zero, one, word) = (self.module.u32(0), self.module.u32(1), self.module.ty(Type::U32));
         let (hint, tests_first) = (self.pick(&[0, 0, 1, 2]), self.below(3) > 0);
@@ -346,7 +282,7 @@ impl Generator<'_> {
     }
 
     fn switch(&mut self, globals: &Globals, depth: u32) {
-        let (selector, merge, outer) = (self.index(6, 2), self.module.id(), self.context);
+        let (selector, merge, outer) = (self.maybe_uniform(3, |this| this.index(6, 2)), self.module.id(), self.context);
         let cases: Vec<Id> = (0..1 + self.below(3)).map(|_| self.module.id()).collect();
         let default = if self.random.bool() { merge } else { cases[cases.len() - 1] };
         let literals = (0..)

@@ -7,8 +7,8 @@ use std::process::Command;
 use fastrand::Rng;
 use tepui::ir::shader::Dim;
 use tepui::rdna::check;
-use tepui::rdna::kernel::{Binding, DescriptorKind};
-use tepui::{Compiler, Goal, Options, Target};
+use tepui::rdna::kernel::{ArgumentKind, Binding, DescriptorKind, UserSgpr};
+use tepui::{Compiler, Goal, Kernel, Options, Target};
 use tepui_runners::device::{Device, Pipeline};
 use tepui_runners::dispatch::{Dispatch, Grid};
 use tepui_runners::load::radv_pipeline;
@@ -129,6 +129,22 @@ impl Case {
         std::fs::read(folder.join("case.spv")).unwrap()
     }
 
+    /// Compiles the module that is in the folder.
+    fn compile_with_aco(&self, folder: &Path, subgroup_size: u32) -> Kernel {
+        let kind = if self.grid.dim == Dim::Buffer { DescriptorKind::TexelBuffer } else { DescriptorKind::Image };
+        let bindings = [(0, DescriptorKind::Buffer, 1), (1, kind, IMAGES)].map(|(set, kind, count)| Binding {
+            set,
+            binding: 0,
+            kind,
+            offset: 0,
+            stride: kind.bytes(),
+            count,
+        });
+        let arguments = ["vkpeer", "-n", "1", "--dump", ".", "--subgroup", &subgroup_size.to_string(), "case.spv"];
+        output(Command::new("with-radv").args(arguments).current_dir(folder));
+        radv_pipeline(&std::fs::read(folder.join("case.spv.pipeline0.bin")).unwrap(), bindings.to_vec()).unwrap()
+    }
+
     /// Coordinates go up to `margin` beyond each end of each axis.
     fn dispatch(&self, margin: i32) -> Dispatch {
         let (grid, mut rng) = (self.grid, Rng::with_seed(1));
@@ -203,20 +219,8 @@ fn acos_image_code_and_ours_agree_with_the_interpreter() {
     for case in cases() {
         let (spirv, dispatch) = (case.spirv(folder.path()), case.dispatch(1));
         let expected = interpret(&mut compiler, &spirv, &dispatch);
-        let kind = if case.grid.dim == Dim::Buffer { DescriptorKind::TexelBuffer } else { DescriptorKind::Image };
-        let bindings = [(0, DescriptorKind::Buffer, 1), (1, kind, IMAGES)].map(|(set, kind, count)| Binding {
-            set,
-            binding: 0,
-            kind,
-            offset: 0,
-            stride: kind.bytes(),
-            count,
-        });
         for subgroup_size in [32, 64] {
-            let arguments = ["vkpeer", "-n", "1", "--dump", ".", "--subgroup", &subgroup_size.to_string(), "case.spv"];
-            output(Command::new("with-radv").args(arguments).current_dir(&folder));
-            let binary = std::fs::read(folder.path().join("case.spv.pipeline0.bin")).unwrap();
-            let acos = radv_pipeline(&binary, bindings.to_vec()).unwrap();
+            let acos = case.compile_with_aco(folder.path(), subgroup_size);
             let ours = compiler.compile(&spirv, &Options { subgroup_size, ..Options::default() }).unwrap();
             for (runner, kernel) in [("ACO", &acos), ("Tepui", ours)] {
                 let mut actual = dispatch.clone();
@@ -224,6 +228,58 @@ fn acos_image_code_and_ours_agree_with_the_interpreter() {
                 emulator::run(kernel, &mut actual).unwrap_or_else(|error| panic!("{runner}: {error}"));
                 case.assert_alike(runner, &actual, &expected);
             }
+        }
+    }
+}
+
+/// A view of some levels and layers of an image, of any type; or a null descriptor.
+fn random_descriptor(rng: &mut Rng, dim: Dim) -> [u32; 8] {
+    if rng.u8(..8) == 0 {
+        return [0; 8];
+    }
+    let (level, last_layer) = (rng.u32(..6), rng.u32(..1 << 13));
+    // The width keeps every level possible.
+    let last_column = rng.u32(32..1 << 14);
+    let last_row = if dim == Dim::Cube { last_column } else { rng.u32(..1 << 14) >> rng.u32(..14) };
+    let kind = if dim == Dim::Two && rng.bool() { 9 } else { 13 };
+    let first_layer = if kind == 9 { 0 } else { rng.u32(..=last_layer) };
+    let sizes = [1 << 20 | last_column << 30, last_column >> 2 | last_row << 14];
+    [
+        0,
+        sizes[0],
+        sizes[1],
+        kind << 28 | rng.u32(..4) << 16 | level << 12,
+        last_layer | first_layer << 16,
+        rng.u32(..2),
+        0,
+        0,
+    ]
+}
+
+/// A dispatch binds only whole images, so the descriptors go in as push constants.
+#[test]
+#[ignore = "needs glslang and RADV"]
+fn sizes_of_views_are_those_that_aco_computes() {
+    let (folder, mut compiler, mut rng) =
+        (tempfile::tempdir().unwrap(), Compiler::new(Target::Gfx1100), Rng::with_seed(1));
+    for mut case in cases().into_iter().filter(|case| case.body.contains("imageSize") && case.grid.dim != Dim::Buffer) {
+        case.body = case.body.replace(COPY, "");
+        let mut ours = compiler.compile(&case.spirv(folder.path()), &Options::default()).unwrap().clone();
+        ours.launch.arguments[1].kind = ArgumentKind::PushConstants;
+        let mut acos = case.compile_with_aco(folder.path(), 64);
+        let set = acos.launch.user_sgprs.iter_mut().find(|sgpr| **sgpr == UserSgpr::DescriptorSet(1));
+        *set.unwrap() = UserSgpr::PushConstants;
+        for _ in 0..30 {
+            let mut descriptors = [(); IMAGES as usize].map(|()| random_descriptor(&mut rng, case.grid.dim));
+            if case.grid.samples > 1 {
+                descriptors.iter_mut().for_each(|words| words[3] &= !(15 << 12));
+            }
+            let push_constants = descriptors.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
+            let mut actual = Dispatch { push_constants, ..case.dispatch(0) };
+            let mut expected = actual.clone();
+            emulator::run(&ours, &mut actual).unwrap();
+            emulator::run(&acos, &mut expected).unwrap();
+            case.assert_alike("Tepui", &actual, &expected);
         }
     }
 }

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use tepui_core::schedule::{Report, Runner, Schedule};
 use tepui_core::shader::{Info, Shader, ShaderView, Stage};
-use tepui_core::{Result, invalid, unsupported};
+use tepui_core::{Result, invalid, text, unsupported};
 use tepui_frontend::{Source, SpecValue};
 
 use crate::{Kernel, Target, named_schedule};
@@ -81,7 +81,7 @@ impl Compiler {
         Ok(Compiler { target, world, shader, runner, has_backend })
     }
 
-    /// Compiles a module, in either byte order, to code.
+    /// Compiles a module to code. Here and below, that is SPIR-V in either byte order, or the text form of the IR.
     pub fn compile(&mut self, spirv: &[u8], options: &Options) -> Result<&Kernel> {
         self.run(spirv, options, Goal::Code, |_| Ok(()))?;
         self.kernel()
@@ -123,12 +123,33 @@ impl Compiler {
         if size != 0 && !(size.is_power_of_two() && (4..=64).contains(&size)) {
             return Err(unsupported!("subgroups of {size} lanes"));
         }
+        let text = as_text(spirv);
+        if let Some(text) = text {
+            text::parse(text, &mut self.world, self.shader)?;
+        }
         let mut info = self.world.get_mut::<Info>(self.shader).expect("the shader's entity");
-        (info.subgroup_size, info.robust) = (size, options.robust);
+        if size != 0 {
+            // Lowering builds the size into the code.
+            if ![0, size].contains(&info.subgroup_size) {
+                return Err(invalid!("the IR is for subgroups of {} lanes", info.subgroup_size));
+            }
+            info.subgroup_size = size;
+        }
+        info.robust |= options.robust;
         let mut source = self.world.resource_mut::<Source>();
         source.entry.clone_from(&options.entry);
         source.stage = options.stage;
         source.spec_values.clone_from(&options.spec_values);
-        source.load(spirv)
+        if text.is_none() {
+            return source.load(spirv);
+        }
+        source.skip_reading();
+        Ok(())
     }
+}
+
+/// The input, if it starts as the text form of the IR does.
+fn as_text(input: &[u8]) -> Option<&str> {
+    let start = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).trim_ascii_start();
+    (start.starts_with(b"shader") || start.starts_with(b";")).then(|| std::str::from_utf8(input).ok())?
 }

@@ -39,6 +39,15 @@ pub struct Order {
     pub insts: Vec<Inst>,
     /// At least the classes of the ops in use. Systems are skipped by it.
     pub classes: Class,
+    /// Where rows come from, as the first row of each run. It is empty unless source lines were asked for.
+    pub lines: Vec<(Inst, SourceLine)>,
+}
+
+/// A line of the author's source, or 0. The file indexes [`Info::strings`](crate::shader::Info::strings).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: u32,
+    pub line: u32,
 }
 
 bitflags::bitflags! {
@@ -142,6 +151,14 @@ impl Body {
         inst
     }
 
+    /// Says where the rows that are added from now on come from.
+    pub fn set_line(&mut self, line: SourceLine) {
+        let next = Inst(self.ops.0.len() as u32);
+        if line != self.line(next) {
+            self.order.lines.push((next, line));
+        }
+    }
+
     pub fn clear(&mut self) {
         self.ops.0.clear();
         self.shapes.0.clear();
@@ -150,6 +167,7 @@ impl Body {
         self.attrs.0.clear();
         self.flags.0.clear();
         self.order.insts.clear();
+        self.order.lines.clear();
         self.order.classes = Class::empty();
     }
 }
@@ -274,6 +292,11 @@ pub trait View {
     #[inline]
     fn flags(&self, row: impl Row) -> Flags {
         self.tables().flags.0[row.into()]
+    }
+
+    fn line(&self, inst: Inst) -> SourceLine {
+        let lines = &self.tables().order.lines;
+        lines[..lines.partition_point(|&(first, _)| first <= inst)].last().map_or_else(SourceLine::default, |run| run.1)
     }
 
     /// The operands of `def`, if `op` defines it.

@@ -74,6 +74,7 @@ impl Copier {
     /// Copies an instruction that is not control flow.
     #[inline]
     pub fn copy(&mut self, b: &mut Builder, source: &Tables, inst: Inst) {
+        b.inherit_line(source, inst);
         let copy = match *source.operands(inst) {
             [x] => self.copy_with(b, source, inst, [x]),
             [x, y] => self.copy_with(b, source, inst, [x, y]),

@@ -137,6 +137,9 @@ impl Scratch {
             }
             let rows = b.rows() as u32;
             b.float_flags = b.flags(inst) & (Flags::EXACT | Flags::PRESERVE);
+            if !b.body.order.lines.is_empty() {
+                b.set_line(b.line(inst));
+            }
             match edit(b, inst)? {
                 Edit::Keep => b.keep(inst, op),
                 Edit::Remove => progress = true,

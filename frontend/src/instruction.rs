@@ -32,6 +32,14 @@ impl<'a> Instruction<'a> {
         Ok(Instruction(buffer))
     }
 
+    /// An instruction that gives every part of a composite one value, spelt out in `buffer` as `op` with `count` parts.
+    pub fn replicated(self, op: Spv, count: u32, buffer: &'a mut Vec<u32>) -> Result<Instruction<'a>> {
+        let [ty, result, value] = self.operands()?;
+        buffer.clear();
+        buffer.extend([op as u32, ty, result].into_iter().chain((0..count).map(|_| value)));
+        Ok(Instruction(buffer))
+    }
+
     #[inline]
     pub fn len(self) -> usize {
         self.0.len()

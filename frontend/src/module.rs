@@ -24,16 +24,26 @@ pub enum Kind {
     Value,
     /// Its scalars start at `data` in [`Module::literals`]. `def` caches a scalar or a vector.
     Constant,
-    /// A deref, in `def`.
+    /// A deref, in `def`. If the pointer is untyped, `data` is one more than the type that it was made for, or 0.
     Pointer,
     /// A global variable, at `data` in [`Module::globals`]. `def` caches its deref.
     Global,
-    /// An image, whose deref is in `def`.
+    /// A descriptor, whose deref is in `def`. For a sampled image, `data` is the def of its sampler's deref.
     Image,
     /// A pointer to a texel. The image's deref is in `def`, and `data` is the def of the coordinate.
     Texel,
     /// A block of inputs or outputs, whose members start at `data` in [`Module::globals`].
     SplitBlock,
+    /// One of an array of split blocks, whose index is in `def`.
+    SplitElement,
+    /// A pointer into the resource heap, or if `data` is 1 the sampler heap. Any offset is in `def`.
+    Heap,
+    /// A pointer into the cooperative matrix whose deref is in `def`. The rest is at `data` in [`Module::matrix_elements`].
+    MatrixElement,
+    /// A local variable of a descriptor. `def` is the deref of what has been stored in it.
+    Holder,
+    /// `data` is the position of its `OpString`.
+    String,
     /// An aggregate whose scalars and vectors start at `data` in [`Module::leaves`].
     Leaves,
     /// An aggregate held in a temporary variable, whose deref is in `def`.
@@ -108,15 +118,24 @@ pub enum TypeKind {
         first: u32,
         count: u32,
     },
-    /// The pointee may be declared later.
+    /// The pointee may be declared later, or be [`UNTYPED`].
     Pointer {
         class: StorageClass,
         pointee: Id,
         stride: u32,
     },
     Function,
+    /// Also a sampler, an acceleration structure or a ray query.
     Image,
+    /// In the IR, it has the type of its image.
+    SampledImage,
+    BufferDescriptor,
+    Cooperative {
+        element: Ty,
+    },
 }
+
+pub const UNTYPED: Id = Id::MAX;
 
 #[derive(Clone, Copy, Debug)]
 pub struct TypeInfo {
@@ -166,6 +185,10 @@ pub struct Module {
     pub blocks: Vec<Block>,
     pub functions: Vec<Function>,
     pub leaves: Vec<Def>,
+    /// The type of the matrix, and the index.
+    pub matrix_elements: Vec<(Ty, Def)>,
+    /// The positions of the strings that the shader keeps.
+    pub strings: indexmap::IndexSet<u32, rustc_hash::FxBuildHasher>,
     /// How many more parts of aggregates may be handled one by one.
     budget: usize,
 
@@ -176,6 +199,11 @@ pub struct Module {
     /// What float instructions have unless they are decorated.
     pub float_flags: Flags,
     pub vulkan_memory_model: bool,
+    /// Whether there are untyped pointers, cooperative matrices or bfloat16, which most modules need no checks for.
+    pub has_rare_types: bool,
+    /// Whether invocations run in quads, as derivatives need.
+    pub has_quads: bool,
+    pub reads_lines: bool,
     /// Whether workgroup memory is declared as blocks with explicit layout.
     pub shared_has_layout: bool,
     /// Numbers the function being read, from 2. The declarations are 1.
@@ -208,6 +236,9 @@ impl Module {
         self.blocks.clear();
         self.functions.clear();
         self.leaves.clear();
+        self.matrix_elements.clear();
+        self.strings.clear();
+        self.has_rare_types = false;
         self.budget = limits::INSTRUCTIONS;
         self.float_flags = Flags::empty();
         (self.vulkan_memory_model, self.shared_has_layout) = (false, false);
@@ -298,6 +329,10 @@ impl Module {
                 Ok(entry.ty)
             }
             Kind::Constant | Kind::Global | Kind::SplitBlock | Kind::Null | Kind::Undef => Ok(entry.ty),
+            Kind::SplitElement | Kind::Heap | Kind::MatrixElement | Kind::Holder if entry.owner == self.owner => {
+                Ok(entry.ty)
+            }
+            Kind::Heap if entry.def == Def::NONE => Ok(entry.ty),
             _ => Err(self.misuse(id, "a value in this function")),
         }
     }
@@ -308,6 +343,11 @@ impl Module {
             TypeKind::Pointer { pointee, .. } => self.ty(pointee),
             _ => bail!("%{} is not a pointer type", self[pointer].id),
         }
+    }
+
+    #[inline]
+    pub fn is_untyped(&self, pointer: Ty) -> bool {
+        matches!(self[pointer].kind, TypeKind::Pointer { pointee: UNTYPED, .. })
     }
 
     /// Checks that two types differ at most in layout.
@@ -325,6 +365,7 @@ impl Module {
             TypeKind::Repeat { element, length } if index < length || length == 0 => {
                 Ok(Part { ty: element, first_leaf: index.saturating_mul(self[element].leaves) })
             }
+            TypeKind::Cooperative { element } if index < 256 => Ok(Part { ty: element, first_leaf: 0 }),
             _ => bail!("type %{} has no part {index}", self[ty].id),
         }
     }
@@ -332,6 +373,8 @@ impl Module {
     pub fn part_count(&self, ty: Ty) -> u32 {
         match self[ty].kind {
             TypeKind::Struct { count, .. } | TypeKind::Repeat { length: count, .. } => count,
+            // As a composite, it is made from one value for all its elements.
+            TypeKind::Cooperative { .. } => 1,
             _ => 0,
         }
     }
@@ -347,7 +390,7 @@ impl Module {
         match self.scalar_literal(id)? {
             Literal::Known(value) => Ok(value.try_into().unwrap_or(u32::MAX)),
             Literal::Undef => bail!("%{id} is undefined where a constant is needed"),
-            Literal::Spec(_) => unsupported!("an unspecialised constant as a scope, a member or a cluster size"),
+            Literal::Spec(_) => unsupported!("an unspecialised constant where the IR needs a number"),
         }
     }
 

@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
         match entry.kind {
             Kind::Value => Ok(self.in_scope(entry.def)),
             Kind::Constant if !shape.is_void() => {
-                let def = self.literal_value(entry.data as usize, shape);
+                let def = self.literal_of_type(entry.data as usize, entry.ty);
                 self.cache(id, def)
             }
             Kind::Pointer | Kind::Global if !shape.is_void() => {
@@ -138,6 +138,18 @@ impl<'a> Reader<'a> {
         Ok(def)
     }
 
+    /// The value of a leaf, whose scalars start at `first` in [`Module::literals`].
+    #[inline]
+    pub fn literal_of_type(&mut self, first: usize, ty: Ty) -> Def {
+        match self.m[ty].kind {
+            TypeKind::Cooperative { element } if self.m.literals[first] != Literal::Undef => {
+                let element = self.literal_value(first, self.m[element].shape);
+                self.splat_matrix(ty, element)
+            }
+            _ => self.literal_value(first, self.m[ty].shape),
+        }
+    }
+
     /// The scalar or vector whose components start at `first` in [`Module::literals`].
     pub fn literal_value(&mut self, first: usize, shape: Shape) -> Def {
         let scalar = |literal: &Literal| match *literal {
@@ -167,7 +179,8 @@ impl<'a> Reader<'a> {
     fn make_pointer(&mut self, id: Id) -> Result<Def> {
         let (entry, ty) = (*self.m.entry(id), self.m.type_of(id)?);
         match entry.kind {
-            Kind::Pointer => Ok(self.rebuild_deref(entry.def)),
+            Kind::Holder if entry.def == Def::NONE => unsupported!("a local variable that holds no known descriptor"),
+            Kind::Pointer | Kind::Holder => Ok(self.rebuild_deref(entry.def)),
             Kind::Global => {
                 let deref = self.derefs.var(self.b, self.variables, self.m.globals[entry.data as usize]);
                 self.cache(id, deref)
@@ -182,10 +195,17 @@ impl<'a> Reader<'a> {
 
     /// Makes an address or a parameter a deref of this pointer type.
     pub fn cast(&mut self, pointer: Def, ty: Ty, access: Flags) -> Result<Def> {
-        let pointee = &self.m[self.m.pointee(ty)?];
-        let TypeKind::Pointer { class, .. } = self.m[ty].kind else { unreachable!("it has a pointee") };
-        let modes = modes_of(class)?;
-        let ty = if self.has_layout(modes) { pointee.laid_out } else { pointee.bare };
+        let TypeKind::Pointer { class, .. } = self.m[ty].kind else {
+            bail!("%{} is not a pointer type", self.m[ty].id)
+        };
+        let mut modes = modes_of(class)?;
+        let ty = if self.m.is_untyped(ty) {
+            self.types.structure(&[])
+        } else {
+            let pointee = &self.m[self.m.pointee(ty)?];
+            modes = self.types.handle_mode(pointee.bare).unwrap_or(modes);
+            if self.has_layout(modes) { pointee.laid_out } else { pointee.bare }
+        };
         Ok(self.cast_to(pointer, ty, modes, access))
     }
 
@@ -194,7 +214,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn has_layout(&self, modes: Modes) -> bool {
-        modes.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT | Modes::GLOBAL)
+        modes.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT | Modes::GLOBAL | Modes::SHADER_RECORD)
             || modes == Modes::SHARED && self.m.shared_has_layout
     }
 
@@ -296,6 +316,11 @@ pub fn modes_of(class: StorageClass) -> Result<Modes> {
         StorageClass::PushConstant => Modes::PUSH_CONSTANT,
         StorageClass::PhysicalStorageBuffer => Modes::GLOBAL,
         StorageClass::UniformConstant => Modes::IMAGE,
+        StorageClass::TaskPayloadWorkgroupEXT => Modes::TASK_PAYLOAD,
+        StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR => Modes::OUTGOING_PAYLOAD,
+        StorageClass::IncomingRayPayloadKHR | StorageClass::IncomingCallableDataKHR => Modes::INCOMING_PAYLOAD,
+        StorageClass::HitAttributeKHR => Modes::HIT_ATTRIBUTE,
+        StorageClass::ShaderRecordBufferKHR => Modes::SHADER_RECORD,
         _ => unsupported!("the storage class {class:?}"),
     })
 }

@@ -24,6 +24,8 @@ pub enum SpecValue {
 pub struct Source {
     /// In this machine's byte order, with a sound header.
     words: Vec<u32>,
+    /// Whether the shader is IR already, so that only its specialisation is left to do.
+    pub(crate) is_read: bool,
     /// The entry point's name. Without one, it is the only entry point, or else the one called `main`.
     pub entry: Option<String>,
     /// Tells apart entry points that share a name.
@@ -41,6 +43,7 @@ impl Source {
 
     /// Takes a module in either byte order, and checks its header.
     pub fn load(&mut self, bytes: &[u8]) -> Result<()> {
+        self.is_read = false;
         self.words.clear();
         let (words, rest) = bytes.as_chunks::<4>();
         let little_endian = match words.first() {
@@ -65,6 +68,11 @@ impl Source {
             return Err(Error::Unsupported(format!("SPIR-V version {major}.{minor}")));
         }
         Ok(())
+    }
+
+    /// Goes without a module, for a shader that has been made in another way.
+    pub fn skip_reading(&mut self) {
+        self.is_read = true;
     }
 
     pub(crate) fn words(&self) -> &[u32] {

@@ -76,7 +76,7 @@ impl Grid {
         let fits_dim = match self.dim {
             Dim::Buffer => return (height, layers, self.samples, self.arrayed) == (1, 1, 1, false),
             Dim::One => height == 1 && has_layers,
-            Dim::Two => has_layers,
+            Dim::Two | Dim::Subpass => has_layers,
             Dim::Three => !self.arrayed,
             Dim::Cube => width == height && (layers == 6 || (self.arrayed && layers.is_multiple_of(6))),
         };

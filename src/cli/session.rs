@@ -18,7 +18,7 @@ const WAITING_RESULTS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Setup {
-    /// The systems to run: default, specialize-late, force-spill, or a TOML file
+    /// The systems to run: default, specialize-late, force-spill, frontend, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     schedule: String,
     /// Check the IR after each system, and the registers, waits and hazards of the code

@@ -2,7 +2,7 @@
 
 use crate::{Schedule, Target};
 
-pub const SCHEDULE_NAMES: [&str; 3] = ["default", "specialize-late", "force-spill"];
+pub const SCHEDULE_NAMES: [&str; 4] = ["default", "specialize-late", "force-spill", "frontend"];
 
 /// One of [`SCHEDULE_NAMES`].
 pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
@@ -14,6 +14,7 @@ pub fn schedule_text(name: &str, target: Target) -> Option<String> {
     let reader = match name {
         "default" | "force-spill" => include_str!("default.toml"),
         "specialize-late" => include_str!("specialize_late.toml"),
+        "frontend" => return Some(include_str!("frontend.toml").to_owned()),
         _ => return None,
     };
     let [before, after] = target.stages(name == "force-spill");

@@ -25,7 +25,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     io::io_add_const_offset_to_base [IO] "Folds constant slot offsets into IO instructions";
     memory::lower_vars_to_explicit_types [] "Lays out scratch, shared and constant variables";
     memory::zero_shared_variables [] "Clears shared memory if a variable in it starts as zeros";
-    memory::lower_image_derefs [IMAGE] "Turns derefs of images and texel buffers into resources";
+    memory::lower_image_derefs [IMAGE TEXTURE RAY] "Turns derefs of images, samplers and other descriptors into resources";
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
     memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
     alu::lower_alu_to_scalar [] "Splits vector instructions and phis into scalars, and simplifies everything again";

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod acceptance;
 mod assembler;
 mod images;
 mod suites;

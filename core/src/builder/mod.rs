@@ -18,7 +18,7 @@ use bevy_ecs::prelude::*;
 pub use control::Label;
 pub use vector::Components;
 
-use crate::body::Tables;
+use crate::body::{SourceLine, Tables};
 use crate::op::{Attr, eval};
 use crate::shader::FloatControls;
 use crate::{Body, Class, Def, Flags, Inst, Op, Shape, View};
@@ -142,6 +142,19 @@ impl Builder {
         let inst = self.add_row(op, Shape::VOID, operands, 0, Flags::empty(), 0);
         self.insertions.push((anchor.inst(), inst));
         self.forget_loads();
+    }
+
+    /// Says where the instructions that are built from now on come from. It never changes what is built.
+    pub fn set_line(&mut self, line: SourceLine) {
+        self.body.set_line(line);
+    }
+
+    /// Gives the instructions that are built from now on the line of one in another function.
+    #[inline]
+    pub fn inherit_line(&mut self, source: &Tables, inst: Inst) {
+        if !source.order.lines.is_empty() {
+            self.set_line(source.line(inst));
+        }
     }
 
     /// Whether the instruction built next may use `def`.

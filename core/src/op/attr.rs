@@ -22,6 +22,11 @@ pub enum AttrKind {
     Io,
     Memory,
     Image,
+    Tex,
+    Ray,
+    Cooperative,
+    /// A `u32` that indexes [`Info::strings`](crate::shader::Info::strings).
+    String,
     Binding,
     Barrier,
     SystemValue,
@@ -156,7 +161,7 @@ attr!(Binding, |at| u64::from(at.set) << 32 | u64::from(at.binding), |word| Bind
     binding: word as u32
 });
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumString, FromRepr, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 pub enum Scope {

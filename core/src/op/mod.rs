@@ -1,15 +1,21 @@
 //! Operations: the table that defines them, their immediates and their evaluators.
 
 mod attr;
+mod cooperative;
 pub mod eval;
 pub(crate) mod known_bits;
+mod ray;
 mod table;
+mod tex;
 
 pub use attr::{
     AtomicOp, Attr, AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, Scope, Semantics, SystemValue,
     SystemValueRead,
 };
+pub use cooperative::Cooperative;
+pub use ray::{RayRead, RayValue};
 pub use table::Op;
+pub use tex::{Tex, TexInst, TexOp, TexSources};
 
 bitflags::bitflags! {
     /// What kind of thing an op is. A system names the classes that give it work.
@@ -49,6 +55,11 @@ bitflags::bitflags! {
         const VECTOR = 1 << 19;
         /// Uses an image or a texel buffer, which is its first operand.
         const IMAGE = 1 << 24;
+        /// Samples, fetches or queries a texture.
+        const TEXTURE = 1 << 29;
+        const RAY = 1 << 30;
+        /// Works on cooperative matrices.
+        const COOPERATIVE = 1 << 31;
     }
 }
 

@@ -198,6 +198,55 @@ ops! {
         ImageSize image_size(resource)<Image> -> value [IMAGE RESOURCE];
         ImageSamples image_samples(resource)<Image> -> value [IMAGE RESOURCE];
 
+        /// The immediate names the operands after the image. [`TexInst`](super::TexInst) reads and builds all four ops.
+        TexDeref tex_deref(deref; ..)<Tex> -> value [TEXTURE DEREF_ACCESS READS];
+        /// Takes derivatives of its coordinate.
+        ImplicitTexDeref implicit_tex_deref(deref; ..)<Tex> -> value [TEXTURE DEREF_ACCESS READS CONVERGENT];
+        Tex tex(resource; ..)<Tex> -> value [TEXTURE READS];
+        ImplicitTex implicit_tex(resource; ..)<Tex> -> value [TEXTURE READS CONVERGENT];
+        /// Whether all the texels behind the last component of a sparse result have memory.
+        IsResident is_resident(code) -> value [];
+        /// A resource like any other, whose descriptor is this many bytes into the resource heap or the sampler heap.
+        HeapResource heap_resource(offset) -> value [];
+        HeapSampler heap_sampler(offset) -> value [];
+
+        /// The 64-bit address of an acceleration structure.
+        AccelerationStructureDeref acceleration_structure_deref(deref) -> value [RAY DEREF_ACCESS];
+        AccelerationStructure acceleration_structure(resource) -> value [RAY];
+        /// Runs other shaders, which read and write the payload that the deref points at.
+        TraceRay trace_ray(deref, structure, flags, mask, record_offset, record_stride, miss, origin, tmin, direction, tmax)
+            [RAY DEREF_ACCESS READS EFFECT CONVERGENT];
+        ExecuteCallable execute_callable(deref, record) [RAY DEREF_ACCESS READS EFFECT CONVERGENT];
+        /// Offers a hit with the hit attributes, and gives whether it is accepted.
+        ReportIntersection report_intersection(t, kind) -> value [RAY READS EFFECT CONVERGENT];
+        /// Each of these two ends an any-hit invocation.
+        IgnoreIntersection ignore_intersection() [RAY READS EFFECT];
+        TerminateRay terminate_ray() [RAY READS EFFECT];
+        RayQueryInitialize ray_query_initialize(deref, structure, flags, mask, origin, tmin, direction, tmax)
+            [RAY DEREF_ACCESS EFFECT];
+        /// Goes on to the next candidate, and gives whether there is one.
+        RayQueryProceed ray_query_proceed(deref) -> value [RAY DEREF_ACCESS READS EFFECT];
+        /// Commits the candidate: a triangle, or with one more operand, a generated hit at that distance.
+        RayQueryCommit ray_query_commit(deref; ..) [RAY DEREF_ACCESS READS EFFECT];
+        RayQueryTerminate ray_query_terminate(deref) [RAY DEREF_ACCESS EFFECT];
+        RayQueryRead ray_query_read(deref)<Ray> -> value [RAY DEREF_ACCESS READS];
+
+        /// The deref points at the first element. The stride counts objects of the deref's type.
+        CooperativeLoad cooperative_load(deref, stride)<Cooperative> -> value [COOPERATIVE DEREF_ACCESS READS CONVERGENT];
+        CooperativeStore cooperative_store(deref, stride, matrix)<Cooperative> [COOPERATIVE DEREF_ACCESS EFFECT CONVERGENT];
+        CooperativeMulAdd cooperative_mul_add(a, b, c)<Cooperative> -> value [COOPERATIVE CONVERGENT];
+        /// Converts each element by value.
+        CooperativeConvert cooperative_convert(matrix)<Cooperative> -> value [COOPERATIVE CONVERGENT];
+        CooperativeAlu cooperative_alu(matrix; ..)<Cooperative> -> value [COOPERATIVE];
+        CooperativeSplat cooperative_splat(element)<Cooperative> -> value [COOPERATIVE];
+        /// How many elements each invocation holds. The index of the next two ops counts among those.
+        CooperativeLength cooperative_length()<Cooperative> -> value [COOPERATIVE];
+        CooperativeExtract cooperative_extract(matrix, index)<Cooperative> -> value [COOPERATIVE];
+        CooperativeInsert cooperative_insert(matrix, index, element)<Cooperative> -> value [COOPERATIVE];
+
+        /// Prints its operands by a format like that of `printf`.
+        DebugPrint debug_print(; ..)<String> [EFFECT];
+
         /// Reads an input as it is. In every IO op, the offset counts slots from the first that the immediate names.
         LoadInput load_input(offset)<Io> -> value [IO];
         LoadPerVertexInput load_per_vertex_input(offset, vertex)<Io> -> value [IO];

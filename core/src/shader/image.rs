@@ -17,6 +17,8 @@ pub enum Dim {
     Cube,
     /// A texel buffer.
     Buffer,
+    /// An input attachment.
+    Subpass,
 }
 
 /// What a shader declares about the texels of an image. The numbers are SPIR-V's.
@@ -61,15 +63,15 @@ pub struct Image {
 impl Image {
     /// Whether the dimension allows the layers and the samples.
     pub fn is_possible(self) -> bool {
-        let has_layers = !matches!(self.dim, Dim::Three | Dim::Buffer);
-        (has_layers || !self.arrayed) && (self.dim == Dim::Two || !self.multisampled)
+        let has_layers = !matches!(self.dim, Dim::Three | Dim::Buffer | Dim::Subpass);
+        (has_layers || !self.arrayed) && (matches!(self.dim, Dim::Two | Dim::Subpass) || !self.multisampled)
     }
 
     /// The components of its size: one for each axis, then the number of layers or of whole cubes.
     pub fn axes(self) -> u8 {
         let within_layer = match self.dim {
             Dim::One | Dim::Buffer => 1,
-            Dim::Two | Dim::Cube => 2,
+            Dim::Two | Dim::Cube | Dim::Subpass => 2,
             Dim::Three => 3,
         };
         within_layer + u8::from(self.arrayed)

@@ -3,6 +3,7 @@
 mod deref;
 mod image;
 mod io;
+mod opaque;
 pub mod slots;
 mod spec;
 mod stage;
@@ -14,6 +15,7 @@ use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
 pub use image::{Dim, Image, ImageFormat};
 pub use io::{IoSlots, IoTable, Sampling};
+pub use opaque::{CooperativeMatrix, MatrixUse, Opaque};
 pub use spec::{Count, SpecExpr, Specs};
 pub use stage::{Execution, ExecutionFlags, Primitive, Stage};
 pub use types::{Member, Scalar, ScalarKind, Type, Types};
@@ -37,6 +39,8 @@ pub struct Info {
     pub subgroup_size: u32,
     /// Whether buffer accesses out of range must read zero and write nothing.
     pub robust: bool,
+    /// The formats that are printed by, and the names of source files.
+    pub strings: Vec<String>,
 }
 
 impl Info {

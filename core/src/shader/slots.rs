@@ -20,7 +20,7 @@ pub fn of_value(shape: Shape, component: u8) -> u32 {
 pub fn of_type(types: &Types, variable: &Variable, ty: TypeId) -> Result<u32> {
     let length = || types.length(ty).ok_or_else(|| invalid!("an input or an output has no known length"));
     let slots = match types[ty] {
-        Type::Scalar(_) | Type::Image(_) => 1,
+        Type::Scalar(_) | Type::Image(_) | Type::Opaque(_) => 1,
         Type::Vector { scalar, components, .. } => of_value(Shape::new(scalar.bits, components), 0),
         Type::Matrix { scalar, columns, rows, .. } => u32::from(columns) * of_value(Shape::new(scalar.bits, rows), 0),
         Type::Array { element, .. } if is_packed(types, variable, element) => {

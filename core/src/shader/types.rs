@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use bevy_ecs::prelude::*;
 
-use super::{Count, Image};
+use super::{Count, Image, Opaque};
 use crate::{Flags, Interned, Shape, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr)]
@@ -14,6 +14,8 @@ pub enum ScalarKind {
     Unsigned,
     Signed,
     Float,
+    /// The upper half of a 32-bit float. No ALU op reads it.
+    BFloat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +63,7 @@ pub enum Type {
     },
     /// A descriptor. Only a variable of the mode `IMAGE` has this type, or arrays of it.
     Image(Image),
+    Opaque(Opaque),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,14 +135,14 @@ impl Types {
             Type::Matrix { scalar, rows, stride, row_major, .. } => {
                 Some(self.intern(Type::Vector { scalar, components: rows, stride: if row_major { stride } else { 0 } }))
             }
-            Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) => None,
+            Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) | Type::Opaque(_) => None,
         }
     }
 
     /// How many elements, columns, components or members there are, if that is known.
     pub fn length(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
-            Type::Scalar(_) | Type::Image(_) => None,
+            Type::Scalar(_) | Type::Image(_) | Type::Opaque(_) => None,
             Type::Vector { components: count, .. } | Type::Matrix { columns: count, .. } => Some(count.into()),
             Type::Array { length, .. } => length?.known(),
             Type::Struct { count, .. } => Some(count),
@@ -163,6 +166,7 @@ impl Types {
         match self[ty] {
             Type::Scalar(scalar) => Some(Shape::scalar(scalar.bits)),
             Type::Vector { scalar, components, .. } => Some(Shape::new(scalar.bits, components)),
+            Type::Opaque(Opaque::Matrix(_)) => Some(Shape::B32),
             _ => None,
         }
     }

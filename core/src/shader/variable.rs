@@ -42,7 +42,7 @@ bitflags::bitflags! {
         const SHADER_RECORD = 1 << 16;
         /// The ray queries of one invocation.
         const RAY_QUERY = 1 << 17;
-        /// Images and texel buffers.
+        /// Descriptors of images, texel buffers, samplers and acceleration structures.
         const IMAGE = 1 << 11;
     }
 }
@@ -50,6 +50,7 @@ bitflags::bitflags! {
 impl Modes {
     /// Memory that belongs to one invocation.
     pub const LOCAL: Modes = Modes::FUNCTION.union(Modes::PRIVATE);
+    pub const PAYLOAD: Modes = Modes::OUTGOING_PAYLOAD.union(Modes::INCOMING_PAYLOAD);
     pub const BUFFER: Modes = Modes::UNIFORM.union(Modes::STORAGE);
     /// Memory whose variables have a binding.
     pub const BOUND: Modes = Modes::BUFFER.union(Modes::IMAGE);
@@ -103,6 +104,8 @@ bitflags::bitflags! {
         const PATCH = 1 << 12;
         /// One for each primitive, from a mesh shader to a fragment shader.
         const PER_PRIMITIVE = 1 << 13;
+        /// Each descriptor of the image holds a sampler too.
+        const WITH_SAMPLER = 1 << 14;
     }
 }
 
@@ -192,6 +195,8 @@ pub struct Variable {
     pub flags: VariableFlags,
     pub binding: Option<Binding>,
     pub io: Option<Io>,
+    /// The index of an input attachment.
+    pub attachment: Option<u16>,
     pub system_value: Option<SystemValue>,
     pub initializer: Initializer,
     /// Bytes from the start of its memory, or the driver's slot for IO, once it is laid out.
@@ -216,6 +221,7 @@ impl Variable {
             flags: VariableFlags::empty(),
             binding: None,
             io: None,
+            attachment: None,
             system_value: None,
             initializer: Initializer::None,
             offset: None,

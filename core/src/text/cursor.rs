@@ -119,6 +119,7 @@ fn vector(word: &str) -> Option<(Scalar, u8)> {
     let components = components.parse().ok().filter(|&count| (1..=limits::COMPONENTS).contains(&usize::from(count)))?;
     let (kind, bits) = match scalar.split_at_checked(1)? {
         ("b", "ool") => return Some((Scalar { kind: ScalarKind::Bool, bits: 1 }, components)),
+        ("b", "f16") => (ScalarKind::BFloat, "16"),
         ("b" | "u", bits) => (ScalarKind::Unsigned, bits),
         ("i", bits) => (ScalarKind::Signed, bits),
         ("f", bits) if bits != "8" => (ScalarKind::Float, bits),
@@ -157,7 +158,7 @@ pub(super) fn unsigned(number: &str) -> Option<u64> {
 }
 
 /// Undoes the quoting of `{:?}`.
-fn unquote(text: &str) -> Option<String> {
+pub(super) fn unquote(text: &str) -> Option<String> {
     let mut pieces = text.strip_prefix('"')?.strip_suffix('"')?.chars();
     let mut plain = String::new();
     while let Some(c) = pieces.next() {

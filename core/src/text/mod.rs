@@ -1,6 +1,7 @@
 //! The text form of the IR, which `docs/ir.md` describes.
 
 mod cursor;
+mod opaque;
 mod parse_function;
 mod parse_shader;
 mod print_function;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Fields, Parsed};
 use super::parse_shader::{Names, define, known_spec, look_up};
+use crate::body::SourceLine;
 use crate::op::{Attr, AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, SystemValueRead};
 use crate::shader::{Deref, IoSlots, Shader, Step};
 use crate::{Body, Class, Def, Flags, Inst, Op, Shape, View, limits};
@@ -51,6 +52,8 @@ impl<'a> FunctionParser<'a> {
         }
         let mut fields = line.fields()?;
         let attr = self.immediate(op, &operands, &mut fields, shader, names)?;
+        let line = SourceLine { file: fields.or_default("file")?, line: fields.or_default("line")? };
+        self.body.set_line(line);
         let inst = self.body.add_row(op, shape, &operands, attr, fields.words());
         self.body.order.insts.push(inst);
         fields.finish()?;
@@ -148,6 +151,10 @@ impl<'a> FunctionParser<'a> {
                     .pack()
             }
             AttrKind::Image => ImageAccess { image: fields.image()?, atomic: fields.optional("op")? }.pack(),
+            AttrKind::Tex => fields.tex()?.pack(),
+            AttrKind::Ray => fields.ray_read()?.pack(),
+            AttrKind::Cooperative => fields.cooperative()?.pack(),
+            AttrKind::String => fields.required::<u32>("format")?.pack(),
             AttrKind::Binding => {
                 Binding { set: fields.or_default("set")?, binding: fields.required("binding")? }.pack()
             }

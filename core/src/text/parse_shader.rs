@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Cursor, Parsed, member, unsigned};
+use super::cursor::{Cursor, Parsed, member, unquote, unsigned};
 use super::parse_function::FunctionParser;
 use crate::op::Binding;
 use crate::shader::{
@@ -95,6 +95,12 @@ impl<'a> Parser<'a> {
                 self.variable_lines.push(number);
                 self.variable(line)?;
             }
+            "string" => {
+                line.expect(&self.shader.info.strings.len().to_string())?;
+                line.expect("=")?;
+                let string = unquote(std::mem::take(&mut line.0).trim()).ok_or("expected a string")?;
+                self.shader.info.strings.push(string);
+            }
             "data" => {
                 while let Ok(byte) = line.word("a byte") {
                     let value = u8::from_str_radix(byte, 16).map_err(|_| format!("`{byte}` is no byte"))?;
@@ -137,6 +143,7 @@ impl<'a> Parser<'a> {
             workgroup_size: workgroup_size.unwrap_or_default(),
             subgroup_size: fields.or_default("subgroup")?,
             robust: fields.has("robust"),
+            strings: Vec::new(),
         };
         self.shader.float_controls = FloatControls {
             keep_denormals: fields.or_default("keep_denormals")?,
@@ -198,6 +205,7 @@ impl<'a> Parser<'a> {
             });
         }
         (variable.system_value, variable.offset) = (fields.optional("value")?, fields.optional("offset")?);
+        variable.attachment = fields.optional("attachment")?;
         (variable.access, variable.flags) = (fields.words(), fields.words());
         let scalars = fields.with("scalars", |value| {
             value.expect("(")?;
@@ -255,6 +263,8 @@ impl Names<'_> {
             let image = fields.image()?;
             fields.finish().and_then(|()| line.expect(")"))?;
             Type::Image(image)
+        } else if let Some(opaque) = line.opaque()? {
+            Type::Opaque(opaque)
         } else if line.eat("<") {
             let (scalar, rows) = line.vector()?;
             let columns = line.eat(";").then(|| line.parse("a number of columns")).transpose()?;

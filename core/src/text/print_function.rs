@@ -4,8 +4,10 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::print_shader::Printer;
 use super::spelling::{choice, constant, field, list, union, words};
-use crate::body::Tables;
-use crate::op::{AttrKind, Barrier, Binding, ImageAccess, Memory, Reduction, SystemValueRead};
+use crate::body::{SourceLine, Tables};
+use crate::op::{
+    AttrKind, Barrier, Binding, Cooperative, ImageAccess, Memory, RayRead, Reduction, SystemValueRead, Tex,
+};
 use crate::shader::{Count, Step};
 use crate::{Class, Def, Flags, FunctionId, Inst, Op, Shape, View};
 
@@ -68,7 +70,9 @@ impl<'a> FunctionPrinter<'a> {
         let kinds = op.info().alu.map_or(&[][..], |alu| alu.operands);
         let is_float = |position: usize| kinds.get(position).is_some_and(|kind| kind.is_float());
         list(f, operands.iter().enumerate().map(|(position, &def)| self.operand(def, is_float(position))))?;
-        let fields = format!("{}{}", from_fn(|f| self.immediate(f, inst)), words(self.code.flags(inst)));
+        let SourceLine { file, line } = self.code.line(inst);
+        let line = from_fn(|f| field(f, "file", file).and_then(|()| field(f, "line", line)));
+        let fields = format!("{}{}{line}", from_fn(|f| self.immediate(f, inst)), words(self.code.flags(inst)));
         writeln!(f, "{}{fields}", if operands.is_empty() || fields.is_empty() { "" } else { "," })
     }
 
@@ -126,6 +130,10 @@ impl<'a> FunctionPrinter<'a> {
                 atomic.iter().try_for_each(|atomic| write!(f, " op={}", <&str>::from(atomic)))?;
                 write!(f, " {image}")
             }
+            AttrKind::Tex => write!(f, " {}", code.attr::<Tex>(inst)),
+            AttrKind::Ray => write!(f, " {}", code.attr::<RayRead>(inst)),
+            AttrKind::Cooperative => write!(f, " {}", code.attr::<Cooperative>(inst)),
+            AttrKind::String => write!(f, " format={}", code.attr::<u32>(inst)),
             AttrKind::Binding => {
                 let Binding { set, binding } = code.attr(inst);
                 write!(f, " set={set} binding={binding}")

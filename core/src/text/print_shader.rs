@@ -67,6 +67,7 @@ impl<'a> Printer<'a> {
                 f.write_str("]")
             }
             Type::Image(image) => write!(f, "image({image})"),
+            Type::Opaque(opaque) => opaque.fmt(f),
             Type::Struct { .. } if within_struct => write!(f, "#{}", self.declare(ty)),
             Type::Struct { .. } => {
                 let members = self.shader.types.members(ty).iter().map(|member| {
@@ -117,6 +118,7 @@ impl<'a> Printer<'a> {
         field(f, "scratch", sizes.scratch)?;
         field(f, "push_constants", sizes.push_constants)?;
         writeln!(f, "{}", if info.robust { " robust" } else { "" })?;
+        info.strings.iter().enumerate().try_for_each(|(number, string)| writeln!(f, "string {number} = {string:?}"))?;
         for (number, spec) in specs.0.iter().enumerate() {
             write!(f, "spec ${number} = ")?;
             match *spec {
@@ -163,6 +165,7 @@ impl<'a> Printer<'a> {
             field(f, "blend_index", io.blend_index)?;
             choice(f, "interpolation", io.interpolation)?;
         }
+        variable.attachment.iter().try_for_each(|index| write!(f, " attachment={index}"))?;
         variable.system_value.iter().try_for_each(|value| write!(f, " value={}", <&str>::from(value)))?;
         variable.offset.iter().try_for_each(|offset| write!(f, " offset={offset}"))?;
         write!(f, "{}{}", words(variable.access), words(variable.flags))?;

@@ -24,6 +24,7 @@ impl Display for Scalar {
             ScalarKind::Unsigned => write!(f, "u{}", self.bits),
             ScalarKind::Signed => write!(f, "i{}", self.bits),
             ScalarKind::Float => write!(f, "f{}", self.bits),
+            ScalarKind::BFloat => write!(f, "bf{}", self.bits),
         }
     }
 }

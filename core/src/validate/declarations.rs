@@ -23,8 +23,8 @@ pub(super) fn check(shader: &ShaderView) -> Result<(), Violation> {
     for (id, ty) in shader.types.iter() {
         let is_missing = matches!(*ty, Type::Array { length: Some(length), .. } if !exists(length));
         ensure!(!is_missing, "the length of an array names a missing constant");
-        let holds_image = shader.types.members(id).iter().any(|member| shader.types.image(member.ty).is_some());
-        ensure!(!holds_image, "a struct holds an image");
+        let holds_image = shader.types.members(id).iter().any(|member| shader.types.handle_mode(member.ty).is_some());
+        ensure!(!holds_image, "a struct holds a descriptor or a ray query");
     }
     Ok(())
 }
@@ -34,8 +34,11 @@ fn check_variable(shader: &ShaderView, variable: &Variable) -> Check {
     ensure!(variable.ty.index() < shader.types.len(), "has no type");
     ensure!(mode.bits().count_ones() == 1 && mode != Modes::GLOBAL, "needs exactly one mode, other than global");
     ensure!(variable.binding.is_some() || !mode.intersects(Modes::BOUND), "needs a binding");
-    let is_image = shader.types.image(variable.ty).is_some();
-    ensure!(is_image == (mode == Modes::IMAGE), "must be an image exactly if that is its mode");
+    let handle_mode = shader.types.handle_mode(variable.ty).unwrap_or_default();
+    ensure!(
+        handle_mode == mode & (Modes::IMAGE | Modes::RAY_QUERY),
+        "must be a descriptor or a ray query exactly if that is its mode"
+    );
     ensure!(variable.io.is_some() || !mode.intersects(Modes::INPUT | Modes::OUTPUT), "needs a location");
     ensure!(
         variable.system_value.is_some() == (mode == Modes::SYSTEM_VALUE),

@@ -7,6 +7,9 @@ use crate::{Class, Def, DerefId, Inst, Op, TypeId, View};
 impl Function<'_> {
     pub(super) fn check_derefs(self, inst: Inst) -> Check {
         let (code, op) = (self.code, self.code.op(inst));
+        if op.is_tex() {
+            return self.check_tex(inst);
+        }
         for (position, &operand) in code.operands(inst).iter().enumerate() {
             let name = op.info().operands.get(position).copied().unwrap_or("operand");
             let needs_deref = matches!(name, "parent" | "deref" | "destination" | "source");
@@ -19,6 +22,10 @@ impl Function<'_> {
             self.check_step(inst)
         } else if op.is(Class::IMAGE) {
             self.check_image(inst)
+        } else if op.is(Class::RAY) {
+            self.check_ray(inst)
+        } else if op.is(Class::COOPERATIVE) {
+            self.check_cooperative(inst)
         } else if op.is(Class::DEREF_ACCESS) {
             self.check_access(inst)
         } else {
@@ -69,7 +76,7 @@ impl Function<'_> {
         let Deref { ty, modes, .. } = self.deref(pointer);
         ensure!(!op.is(Class::EFFECT) || !Modes::UNCHANGING.contains(modes), "it writes memory that never changes");
         let mut derefs = code.operands(inst).iter().filter(|&&operand| code.op(operand).is(Class::DEREF));
-        ensure!(derefs.all(|&deref| types.image(self.deref(deref).ty).is_none()), "an image is used as memory");
+        ensure!(derefs.all(|&deref| types.handle_mode(self.deref(deref).ty).is_none()), "a handle is used as memory");
         ensure!(op == Op::CopyDeref || self.wildcards(pointer).is_empty(), "only a copy may use a wildcard");
         match op {
             Op::CopyDeref => {
@@ -114,7 +121,7 @@ fn is_element(types: &Types, whole: TypeId, part: TypeId) -> bool {
         Type::Matrix { scalar, rows, stride, row_major, .. } => {
             types[part] == Type::Vector { scalar, components: rows, stride: if row_major { stride } else { 0 } }
         }
-        Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) => false,
+        Type::Scalar(_) | Type::Struct { .. } | Type::Image(_) | Type::Opaque(_) => false,
     }
 }
 

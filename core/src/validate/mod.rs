@@ -13,6 +13,7 @@ macro_rules! ensure {
 mod declarations;
 mod derefs;
 mod images;
+mod opaque;
 mod signatures;
 mod structure;
 

@@ -48,7 +48,7 @@ impl Function<'_> {
                 "offset" if matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal) => shape == Shape::B64,
                 "offset" if op == Op::InterpDerefAtOffset => shape.components == 2,
                 "position" => shape.components == 2,
-                "vertices" | "primitives" | "x" | "y" | "z" => shape == Shape::B32,
+                "vertices" | "primitives" | "x" | "y" | "z" | "code" => shape == Shape::B32,
                 "index" if op.is(Class::DEREF) => shape.components == 1 && shape.bits > 1,
                 "offset" | "resource" | "index" | "lane" | "mask" | "sample" | "vertex" => shape == Shape::B32,
                 "value" if op.is(Class::MEMORY | Class::IO) && shape.bits == 1 => false,
@@ -77,9 +77,9 @@ impl Function<'_> {
                 let spec = self.shader.specs.0.get(code.attr::<SpecId>(inst).index());
                 spec.is_some_and(|spec| shape == Shape::scalar(spec.bits()))
             }
-            Op::IsHelper | Op::VoteAny | Op::VoteAll | Op::Elect => shape == Shape::BOOL,
+            Op::IsHelper | Op::IsResident | Op::VoteAny | Op::VoteAll | Op::Elect => shape == Shape::BOOL,
             Op::Ballot => shape == Shape::B64,
-            Op::Resource | Op::BufferSize | Op::ArrayLength => shape == Shape::B32,
+            Op::HeapResource | Op::HeapSampler | Op::Resource | Op::BufferSize | Op::ArrayLength => shape == Shape::B32,
             Op::SystemValue => shape.components == 1,
             _ if op.is(Class::DEREF) => shape == Shape::B32,
             _ if op.is(Class::MEMORY | Class::IO) => shape.bits != 1,
@@ -111,6 +111,9 @@ impl Function<'_> {
                 self.check_atomic(inst, atomic)?;
             }
             AttrKind::Image => self.check_atomic(inst, code.attr::<ImageAccess>(inst).atomic)?,
+            AttrKind::String => {
+                ensure!((code.attr::<u32>(inst) as usize) < self.shader.info.strings.len(), "its format is missing");
+            }
             AttrKind::Io => {
                 let id: IoId = code.attr(inst);
                 ensure!(id.index() < self.shader.io.0.len(), "its slots are missing");

@@ -24,7 +24,8 @@ impl Declarations<'_> {
         };
         let can_specialize = matches!(op, Spv::SpecConstant | Spv::SpecConstantTrue | Spv::SpecConstantFalse);
         let value = match can_specialize.then(|| self.r.m.decoration(id, Decoration::SpecId)).flatten() {
-            Some(id) if self.specialize => Literal::Known(self.source.spec_value(id, bits).unwrap_or(default)),
+            Some(_) if self.r.is_bfloat(ty) => unsupported!("a specialisation constant of bfloat16"),
+            Some(id) if self.options.specialize => Literal::Known(self.source.spec_value(id, bits).unwrap_or(default)),
             Some(id) => Literal::Spec(self.add_spec(SpecExpr::Input { id, bits, default })),
             None => Literal::Known(default),
         };

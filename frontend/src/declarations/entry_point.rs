@@ -1,7 +1,7 @@
 //! Chooses the entry point, and reads its execution modes.
 
 use rspirv::spirv::{ExecutionMode as Mode, ExecutionModel};
-use tepui_core::shader::{Count, Stage};
+use tepui_core::shader::{Count, ExecutionFlags, Primitive, Stage};
 use tepui_core::{Flags, invalid};
 
 use super::Declarations;
@@ -17,6 +17,17 @@ fn stage_of(entry_point: Instruction) -> Result<Stage> {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::Fragment => Stage::Fragment,
         ExecutionModel::GLCompute => Stage::Compute,
+        ExecutionModel::TessellationControl => Stage::TessControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessEval,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::CallableKHR => Stage::Callable,
         model => unsupported!("{model:?} shaders"),
     })
 }
@@ -61,7 +72,9 @@ impl Declarations<'_> {
             }
         }
         self.r.position = self.r.words.len();
-        if self.info.stage != Stage::Compute {
+        let in_quads = ExecutionFlags::DERIVATIVE_GROUP_QUADS | ExecutionFlags::DERIVATIVE_GROUP_LINEAR;
+        self.r.m.has_quads = self.info.stage == Stage::Fragment || self.info.execution.flags.intersects(in_quads);
+        if !self.info.stage.has_workgroups() {
             self.info.workgroup_size = Default::default();
             return Ok(());
         }
@@ -72,7 +85,7 @@ impl Declarations<'_> {
             };
             self.info.workgroup_size = [count(x)?, count(y)?, count(z)?];
         }
-        ensure!(has_size || constant.is_some(), "the compute shader has no workgroup size");
+        ensure!(has_size || constant.is_some(), "the shader has no workgroup size");
         Ok(crate::specialize::check_workgroup_size(self.info)?)
     }
 
@@ -97,19 +110,57 @@ impl Declarations<'_> {
             Mode::ContractionOff => self.r.m.float_flags |= Flags::EXACT,
             // These are what the IR means anyway.
             Mode::RoundingModeRTE | Mode::SubgroupUniformControlFlowKHR | Mode::MaximallyReconvergesKHR => {}
-            // These set up the fixed functions around a shader, and leave its code as it is.
-            Mode::OriginUpperLeft
-            | Mode::EarlyFragmentTests
-            | Mode::PostDepthCoverage
-            | Mode::DepthReplacing
-            | Mode::DepthGreater
-            | Mode::DepthLess
-            | Mode::DepthUnchanged
-            | Mode::StencilRefReplacingEXT => {}
-            _ => unsupported!("the execution mode {mode:?}"),
+            // Vulkan has no other origin.
+            Mode::OriginUpperLeft => {}
+            Mode::OutputVertices => self.info.execution.vertices = i.word(3)?,
+            Mode::OutputPrimitivesEXT => self.info.execution.primitives = i.word(3)?,
+            Mode::Invocations => self.info.execution.invocations = i.word(3)?,
+            Mode::InputPoints => self.info.execution.input = Primitive::Points,
+            Mode::InputLines => self.info.execution.input = Primitive::Lines,
+            Mode::InputLinesAdjacency => self.info.execution.input = Primitive::LinesAdjacency,
+            Mode::Triangles => self.info.execution.input = Primitive::Triangles,
+            Mode::InputTrianglesAdjacency => self.info.execution.input = Primitive::TrianglesAdjacency,
+            Mode::Quads => self.info.execution.input = Primitive::Quads,
+            Mode::Isolines => self.info.execution.input = Primitive::Isolines,
+            Mode::OutputPoints => self.info.execution.output = Primitive::Points,
+            Mode::OutputLinesEXT => self.info.execution.output = Primitive::Lines,
+            Mode::OutputLineStrip => self.info.execution.output = Primitive::LineStrip,
+            Mode::OutputTrianglesEXT => self.info.execution.output = Primitive::Triangles,
+            Mode::OutputTriangleStrip => self.info.execution.output = Primitive::TriangleStrip,
+            _ => self.info.execution.flags |= flags_of(mode)?,
         }
         Ok(())
     }
+}
+
+fn flags_of(mode: Mode) -> Result<ExecutionFlags> {
+    type F = ExecutionFlags;
+    Ok(match mode {
+        Mode::SpacingEqual => F::SPACING_EQUAL,
+        Mode::SpacingFractionalEven => F::SPACING_FRACTIONAL_EVEN,
+        Mode::SpacingFractionalOdd => F::SPACING_FRACTIONAL_ODD,
+        Mode::VertexOrderCw => F::VERTEX_ORDER_CW,
+        Mode::VertexOrderCcw => F::VERTEX_ORDER_CCW,
+        Mode::PointMode => F::POINT_MODE,
+        Mode::EarlyFragmentTests => F::EARLY_FRAGMENT_TESTS,
+        Mode::PostDepthCoverage => F::POST_DEPTH_COVERAGE,
+        Mode::DepthReplacing => F::DEPTH_REPLACING,
+        Mode::DepthGreater => F::DEPTH_GREATER,
+        Mode::DepthLess => F::DEPTH_LESS,
+        Mode::DepthUnchanged => F::DEPTH_UNCHANGED,
+        Mode::StencilRefReplacingEXT => F::STENCIL_REF_REPLACING,
+        Mode::DerivativeGroupQuadsKHR => F::DERIVATIVE_GROUP_QUADS,
+        Mode::DerivativeGroupLinearKHR => F::DERIVATIVE_GROUP_LINEAR,
+        Mode::QuadDerivativesKHR => F::QUAD_DERIVATIVES,
+        Mode::RequireFullQuadsKHR => F::REQUIRE_FULL_QUADS,
+        Mode::PixelInterlockUnorderedEXT => F::PIXEL_INTERLOCK,
+        Mode::PixelInterlockOrderedEXT => F::PIXEL_INTERLOCK | F::ORDERED_INTERLOCK,
+        Mode::SampleInterlockUnorderedEXT => F::SAMPLE_INTERLOCK,
+        Mode::SampleInterlockOrderedEXT => F::SAMPLE_INTERLOCK | F::ORDERED_INTERLOCK,
+        Mode::ShadingRateInterlockUnorderedEXT => F::SHADING_RATE_INTERLOCK,
+        Mode::ShadingRateInterlockOrderedEXT => F::SHADING_RATE_INTERLOCK | F::ORDERED_INTERLOCK,
+        _ => unsupported!("the execution mode {mode:?}"),
+    })
 }
 
 /// An array length or a workgroup size.

@@ -1,12 +1,13 @@
 //! Reads the inputs and outputs of the entry point.
 
-use rspirv::spirv::{BuiltIn, Decoration};
+use rspirv::spirv::Decoration;
 use tepui_core::op::SystemValue;
 use tepui_core::shader::{
     BuiltinSlot, Interpolation, Io, Location, Modes, Stage, Type, Variable, VariableFlags, slots,
 };
 
 use super::Declarations;
+use super::builtins::{Builtin, classify};
 use crate::error::Result;
 use crate::instruction::Id;
 use crate::module::{Decorated, Kind, Ty, TypeKind};
@@ -20,6 +21,7 @@ struct Qualifiers {
     blend_index: u32,
     interpolation: Interpolation,
     flags: VariableFlags,
+    stream: u32,
 }
 
 impl Qualifiers {
@@ -37,15 +39,13 @@ impl Qualifiers {
             Some(Decoration::Sample) => self.flags |= VariableFlags::SAMPLE,
             Some(Decoration::Invariant) => self.flags |= VariableFlags::INVARIANT,
             Some(Decoration::PerVertexKHR) => self.flags |= VariableFlags::PER_VERTEX,
+            Some(Decoration::Patch) => self.flags |= VariableFlags::PATCH,
+            Some(Decoration::PerPrimitiveEXT) => self.flags |= VariableFlags::PER_PRIMITIVE,
+            Some(Decoration::Stream) => self.stream = value,
             Some(Decoration::PerViewNV) => self.flags |= VariableFlags::PER_VIEW,
             _ => {}
         }
     }
-}
-
-enum Builtin {
-    Value(SystemValue),
-    Slot(BuiltinSlot),
 }
 
 impl Declarations<'_> {
@@ -69,7 +69,10 @@ impl Declarations<'_> {
         let is_block = count > 0 && m.decoration(m[block].id, Decoration::Block).is_some();
         self.r.m.spend(count)?;
 
-        if block != pointee || !is_block && members.iter().all(|&member| member == inherited) {
+        // The array of vertices around a block goes around each of its members.
+        let is_arrayed = self.has_vertices(mode, members.first().map_or(outer.flags, |first| first.flags))
+            && matches!(self.r.m[pointee].kind, TypeKind::Repeat { element, .. } if element == block);
+        if block != pointee && !is_arrayed || !is_block && members.iter().all(|&member| member == inherited) {
             if let Some(&first) = members.first() {
                 if members[1..].iter().any(|&member| member != Qualifiers { location: None, ..first }) {
                     unsupported!("an array of interface blocks whose members are qualified differently");
@@ -78,22 +81,44 @@ impl Declarations<'_> {
             }
             let mut variable = self.interface_variable(outer, pointee, mode)?;
             variable.access = self.r.access_of(id) & tepui_core::Flags::VOLATILE;
-            self.add_global(id, variable);
-            return Ok(Kind::Global);
+            return self.add_interface_variable(id, variable).map(|()| Kind::Global);
         }
         let mut next = outer.location;
         for (index, mut member) in (0..).zip(members) {
             member.location = member.location.or(next);
-            let variable = self.interface_variable(member, self.r.m.part(block, index)?.ty, mode)?;
+            let mut variable = self.interface_variable(member, self.r.m.part(block, index)?.ty, mode)?;
             let slots = slots::of_type(self.r.types, &variable, variable.ty)?;
             next = member.location.and_then(|location| location.checked_add(slots));
-            self.add_global(id, variable);
+            if let Type::Array { length, .. } = self.r.types[self.r.m[pointee].bare] {
+                variable.ty = self.r.types.intern(Type::Array { element: variable.ty, length, stride: 0 });
+            }
+            self.add_interface_variable(id, variable)?;
         }
         Ok(Kind::SplitBlock)
     }
 
+    /// Whether an input or an output is an array of its value in each vertex, or in each primitive of a mesh.
+    fn has_vertices(&self, mode: Modes, flags: VariableFlags) -> bool {
+        match (self.r.m.stage, mode == Modes::INPUT) {
+            (Stage::TessControl, _) | (Stage::TessEval | Stage::Geometry, true) | (Stage::Mesh, false) => {
+                !flags.contains(VariableFlags::PATCH)
+            }
+            _ => flags.contains(VariableFlags::PER_VERTEX),
+        }
+    }
+
+    fn add_interface_variable(&mut self, id: Id, variable: Variable) -> Result {
+        let is_array = matches!(self.r.types[variable.ty], Type::Array { .. });
+        ensure!(is_array || !variable.flags.contains(VariableFlags::PER_VERTEX), "it needs an array of vertices");
+        self.add_global(id, variable);
+        Ok(())
+    }
+
     fn interface_variable(&mut self, qualifiers: Qualifiers, ty: Ty, mode: Modes) -> Result<Variable> {
-        let Qualifiers { builtin, location, component, blend_index, mut interpolation, flags } = qualifiers;
+        let Qualifiers { builtin, location, component, blend_index, mut interpolation, flags, stream } = qualifiers;
+        if stream != 0 {
+            unsupported!("an output to a vertex stream other than the first");
+        }
         let stage = self.r.m.stage;
         let mut variable = Variable::new(self.r.m[ty].bare, mode);
         let location = match builtin {
@@ -101,7 +126,7 @@ impl Declarations<'_> {
                 Some(location) => Location::User(location),
                 None => bail!("an input or an output has no location"),
             },
-            Some(builtin) => match classify(enumerant!(BuiltIn, builtin), mode, stage)? {
+            Some(builtin) => match classify(enumerant!(BuiltIn, builtin), mode == Modes::INPUT, stage)? {
                 Builtin::Value(value) => {
                     self.check_system_value(value, ty)?;
                     (variable.mode, variable.system_value) = (Modes::SYSTEM_VALUE, Some(value));
@@ -111,17 +136,27 @@ impl Declarations<'_> {
                     variable.flags = VariableFlags::COMPACT;
                     Location::Builtin(slot)
                 }
+                Builtin::Slot(slot @ (BuiltinSlot::TessLevelOuter | BuiltinSlot::TessLevelInner)) => {
+                    variable.flags = VariableFlags::COMPACT | VariableFlags::PATCH;
+                    Location::Builtin(slot)
+                }
                 Builtin::Slot(slot) => {
-                    if mode == Modes::INPUT {
+                    let of_vertex = matches!(slot, BuiltinSlot::Position | BuiltinSlot::PointSize);
+                    variable.flags.set(VariableFlags::PER_PRIMITIVE, stage == Stage::Mesh && !of_vertex);
+                    if mode == Modes::INPUT && stage == Stage::Fragment {
                         interpolation = Interpolation::Flat;
                     }
                     Location::Builtin(slot)
                 }
             },
         };
-        ensure!(stage != Stage::Compute, "a compute shader has no inputs or outputs but system values");
+        ensure!(
+            stage.writes_vertices() || stage == Stage::Fragment,
+            "this stage has no inputs or outputs but system values"
+        );
         ensure!(component < 4 && blend_index < 2, "a component or a blend index is out of range");
         variable.flags |= flags;
+        variable.flags.set(VariableFlags::PER_VERTEX, self.has_vertices(mode, variable.flags));
         variable.io = Some(Io { location, component: component as u8, blend_index: blend_index as u8, interpolation });
         Ok(variable)
     }
@@ -129,71 +164,16 @@ impl Declarations<'_> {
     fn check_system_value(&self, value: SystemValue, ty: Ty) -> Result {
         let m = &*self.r.m;
         let shape = match (self.r.types[m[ty].bare], m[ty].kind) {
-            (Type::Array { .. }, TypeKind::Repeat { element, length: 1 }) => m[element].shape,
+            (Type::Array { .. } | Type::Matrix { .. }, TypeKind::Repeat { element, length })
+                if length == 1 || m.stage.is_ray_tracing() =>
+            {
+                m[element].shape
+            }
             _ => m[ty].shape,
         };
-        let is_bool = matches!(value, SystemValue::FrontFacing | SystemValue::HelperInvocation);
+        let is_bool =
+            matches!(value, SystemValue::FullyCovered | SystemValue::FrontFacing | SystemValue::HelperInvocation);
         ensure!(if is_bool { shape.bits == 1 } else { shape.bits >= 32 }, "the built-in {value:?} has the wrong type");
         Ok(())
     }
-}
-
-fn classify(builtin: BuiltIn, mode: Modes, stage: Stage) -> Result<Builtin> {
-    use Builtin::{Slot, Value};
-    use Stage::{Compute, Fragment, Vertex};
-    Ok(match (mode == Modes::INPUT, stage, builtin) {
-        (true, Compute, BuiltIn::LocalInvocationId) => Value(SystemValue::LocalInvocationId),
-        (true, Compute, BuiltIn::LocalInvocationIndex) => Value(SystemValue::LocalInvocationIndex),
-        (true, Compute, BuiltIn::GlobalInvocationId) => Value(SystemValue::GlobalInvocationId),
-        (true, Compute, BuiltIn::WorkgroupId) => Value(SystemValue::WorkgroupId),
-        (true, Compute, BuiltIn::WorkgroupSize) => Value(SystemValue::WorkgroupSize),
-        (true, Compute, BuiltIn::NumWorkgroups) => Value(SystemValue::NumWorkgroups),
-        (true, Compute, BuiltIn::SubgroupId) => Value(SystemValue::SubgroupId),
-        (true, Compute, BuiltIn::NumSubgroups) => Value(SystemValue::NumSubgroups),
-        (true, _, BuiltIn::SubgroupSize) => Value(SystemValue::SubgroupSize),
-        (true, _, BuiltIn::SubgroupLocalInvocationId) => Value(SystemValue::SubgroupInvocation),
-        (true, _, BuiltIn::SubgroupEqMask) => Value(SystemValue::SubgroupEqMask),
-        (true, _, BuiltIn::SubgroupGeMask) => Value(SystemValue::SubgroupGeMask),
-        (true, _, BuiltIn::SubgroupGtMask) => Value(SystemValue::SubgroupGtMask),
-        (true, _, BuiltIn::SubgroupLeMask) => Value(SystemValue::SubgroupLeMask),
-        (true, _, BuiltIn::SubgroupLtMask) => Value(SystemValue::SubgroupLtMask),
-        (true, _, BuiltIn::DeviceIndex) => Value(SystemValue::DeviceIndex),
-        (true, Vertex | Fragment, BuiltIn::ViewIndex) => Value(SystemValue::ViewIndex),
-        (true, Vertex, BuiltIn::VertexIndex) => Value(SystemValue::VertexIndex),
-        (true, Vertex, BuiltIn::InstanceIndex) => Value(SystemValue::InstanceIndex),
-        (true, Vertex, BuiltIn::BaseVertex) => Value(SystemValue::BaseVertex),
-        (true, Vertex, BuiltIn::BaseInstance) => Value(SystemValue::BaseInstance),
-        (true, Vertex, BuiltIn::DrawIndex) => Value(SystemValue::DrawIndex),
-        (true, Fragment, BuiltIn::FragCoord) => Value(SystemValue::FragCoord),
-        (true, Fragment, BuiltIn::FrontFacing) => Value(SystemValue::FrontFacing),
-        (true, Fragment, BuiltIn::PointCoord) => Value(SystemValue::PointCoord),
-        (true, Fragment, BuiltIn::SampleId) => Value(SystemValue::SampleId),
-        (true, Fragment, BuiltIn::SamplePosition) => Value(SystemValue::SamplePosition),
-        (true, Fragment, BuiltIn::SampleMask) => Value(SystemValue::SampleMaskIn),
-        (true, Fragment, BuiltIn::HelperInvocation) => Value(SystemValue::HelperInvocation),
-        (true, Fragment, BuiltIn::BaryCoordKHR) => Value(SystemValue::BaryCoord),
-        (true, Fragment, BuiltIn::BaryCoordNoPerspKHR) => Value(SystemValue::BaryCoordNoPerspective),
-        (true, Fragment, BuiltIn::ShadingRateKHR) => Value(SystemValue::ShadingRate),
-        (true, Fragment, BuiltIn::PrimitiveId) => Slot(BuiltinSlot::PrimitiveId),
-        (true, Fragment, BuiltIn::ClipDistance) | (false, Vertex, BuiltIn::ClipDistance) => {
-            Slot(BuiltinSlot::ClipDistance)
-        }
-        (true, Fragment, BuiltIn::CullDistance) | (false, Vertex, BuiltIn::CullDistance) => {
-            Slot(BuiltinSlot::CullDistance)
-        }
-        (true, Fragment, BuiltIn::Layer) | (false, Vertex, BuiltIn::Layer) => Slot(BuiltinSlot::Layer),
-        (true, Fragment, BuiltIn::ViewportIndex) | (false, Vertex, BuiltIn::ViewportIndex) => {
-            Slot(BuiltinSlot::ViewportIndex)
-        }
-        (false, Vertex, BuiltIn::Position) => Slot(BuiltinSlot::Position),
-        (false, Vertex, BuiltIn::PointSize) => Slot(BuiltinSlot::PointSize),
-        (false, Vertex, BuiltIn::PrimitiveShadingRateKHR) => Slot(BuiltinSlot::PrimitiveShadingRate),
-        (false, Fragment, BuiltIn::FragDepth) => Slot(BuiltinSlot::FragDepth),
-        (false, Fragment, BuiltIn::FragStencilRefEXT) => Slot(BuiltinSlot::FragStencil),
-        (false, Fragment, BuiltIn::SampleMask) => Slot(BuiltinSlot::SampleMask),
-        (is_input, ..) => {
-            let (direction, stage): (_, &str) = (if is_input { "input" } else { "output" }, stage.into());
-            unsupported!("the built-in {builtin:?} as a {stage} {direction}")
-        }
-    })
 }

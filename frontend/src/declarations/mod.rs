@@ -1,9 +1,11 @@
 //! Reads everything before the first function.
 
+mod builtins;
 mod constants;
 mod decorations;
 mod entry_point;
 mod interface;
+mod opaque_types;
 mod types;
 mod variables;
 
@@ -17,19 +19,25 @@ use crate::Source;
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
 use crate::module::{Kind, Module, Ty};
+use crate::ops::debug::{DEBUG_INFO_SET, PRINTF_SET};
 use crate::reader::{Reader, Scratch, ShaderTables};
 use crate::source::HEADER_WORDS;
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// Whether specialisation constants get their values now, so that dead code is never built.
     specialize: bool,
+    /// Whether instructions remember their lines in the source.
+    source_lines: bool,
+    /// Whether `debugPrintfEXT` prints.
+    debug_printf: bool,
+    descriptor_sizes: opaque_types::DescriptorSizes,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { specialize: true }
+        Options { specialize: true, source_lines: false, debug_printf: false, descriptor_sizes: Default::default() }
     }
 }
 
@@ -56,7 +64,7 @@ struct Lists {
 struct Declarations<'a> {
     r: Reader<'a>,
     source: &'a Source,
-    specialize: bool,
+    options: Options,
     info: &'a mut Info,
     controls: &'a mut FloatControls,
     specs: &'a mut Specs,
@@ -75,17 +83,21 @@ pub fn read_declarations(
     mut commands: Commands,
     mut buffers: Local<Buffers>,
 ) -> Progress {
+    if source.is_read {
+        return Ok(false);
+    }
     let (mut info, mut controls, mut specs, mut functions) = shader.into_inner();
     let Buffers { reader, builder, lists } = &mut *buffers;
     let words = source.words();
     module.reset(*words.get(3).ok_or_else(|| invalid!("no module is loaded"))?, words.len());
+    module.reads_lines = options.source_lines;
     builder.clear(FloatControls::default());
     lists.entry_points.clear();
     lists.modes.clear();
     let mut declarations = Declarations {
         r: Reader::new(builder, &mut module, &mut tables, reader, words),
         source: &source,
-        specialize: options.specialize,
+        options: *options,
         info: &mut info,
         controls: &mut controls,
         specs: &mut specs,
@@ -152,7 +164,12 @@ impl Declarations<'_> {
         } else {
             return self.refuse(i.word(1)?, tepui_core::unsupported!("the instruction set {:?}", i.text(2)));
         };
-        self.r.m.declare(i.word(1)?, kind, Ty(0), 0)
+        let wanted = [
+            (self.options.debug_printf, "NonSemantic.DebugPrintf", PRINTF_SET),
+            (self.options.source_lines, "NonSemantic.Shader.DebugInfo.100", DEBUG_INFO_SET),
+        ];
+        let set = wanted.into_iter().find(|&(is_wanted, name, _)| is_wanted && starts_with(name));
+        self.r.m.declare(i.word(1)?, kind, Ty(0), set.map_or(0, |(.., set)| set as usize))
     }
 
     /// Reads as far as the first function.
@@ -184,27 +201,26 @@ impl Declarations<'_> {
             Spv::Source
             | Spv::SourceContinued
             | Spv::SourceExtension
-            | Spv::String
             | Spv::MemberName
             | Spv::ModuleProcessed
             | Spv::Line
             | Spv::NoLine
             | Spv::Nop
-            | Spv::DecorateId
             | Spv::DecorateString
             | Spv::MemberDecorateString
             | Spv::DecorationGroup => Ok(()),
             Spv::Name => self.r.m.decorate(i.word(1)?, None, None, self.r.position as u32),
-            Spv::Decorate => self.decorate(i.word(1)?, None, i.word(2)?, i.rest(3)),
+            Spv::String => self.r.m.declare(i.word(1)?, Kind::String, Ty(0), self.r.position),
+            Spv::Decorate | Spv::DecorateId => self.decorate(i.word(1)?, None, i.word(2)?, i.rest(3)),
             Spv::MemberDecorate => {
                 let [id, member, decoration] = i.operands()?;
                 self.decorate(id, Some(member), decoration, i.rest(4))
             }
             op @ (Spv::GroupDecorate | Spv::GroupMemberDecorate) => self.decorate_from_group(op, i),
-            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {
-                self.r.m.expect(i.word(3)?, Kind::IgnoredSet, "a non-semantic set").map(drop)
-            }
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.r.read_non_semantic(i),
             Spv::Variable => self.read_variable(i),
+            Spv::UntypedVariableKHR => self.read_untyped_variable(i),
+            Spv::ConstantSizeOfEXT => self.read_descriptor_size(i),
             Spv::Undef => self.r.define_filled(i, Kind::Undef),
             Spv::ConstantNull => self.r.define_filled(i, Kind::Null),
             op @ (Spv::Constant
@@ -214,6 +230,11 @@ impl Declarations<'_> {
             | Spv::SpecConstantTrue
             | Spv::SpecConstantFalse) => self.read_scalar_constant(op, i),
             Spv::ConstantComposite | Spv::SpecConstantComposite => self.read_composite_constant(i),
+            Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT => {
+                let mut buffer = Vec::new();
+                let composite = self.r.replicated(Spv::ConstantComposite, i, &mut buffer)?;
+                self.read_composite_constant(composite)
+            }
             Spv::SpecConstantOp => self.read_spec_op(i),
             op => self.read_type(op, i),
         }

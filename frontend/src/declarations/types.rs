@@ -1,7 +1,7 @@
 //! Reads types. Each becomes two types of the IR: one with its explicit layout, and one without.
 
-use rspirv::spirv::{Decoration, Dim as SpvDim, Op as Spv, StorageClass};
-use tepui_core::shader::{Count, Dim, Image, ImageFormat, Member, Modes, Scalar, ScalarKind, Type, Types};
+use rspirv::spirv::{Decoration, FPEncoding, Op as Spv, StorageClass};
+use tepui_core::shader::{Count, Member, Modes, Scalar, ScalarKind, Type, Types};
 use tepui_core::{Flags, Shape, TypeId, limits};
 
 use super::Declarations;
@@ -9,7 +9,7 @@ use super::decorations::access_flags;
 use super::entry_point::count;
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
-use crate::module::{Kind, Part, Ty, TypeInfo, TypeKind};
+use crate::module::{Kind, Part, Ty, TypeInfo, TypeKind, UNTYPED};
 use crate::reader::modes_of;
 
 impl Declarations<'_> {
@@ -26,6 +26,10 @@ impl Declarations<'_> {
             },
             Spv::TypeFloat => match *i.rest(2) {
                 [bits @ (16 | 32 | 64)] => self.scalar(TypeKind::Float, ScalarKind::Float, bits),
+                [16, encoding] if encoding == FPEncoding::BFloat16KHR as u32 => {
+                    self.r.m.has_rare_types = true;
+                    self.scalar(TypeKind::Float, ScalarKind::BFloat, 16)
+                }
                 [_, encoding] => unsupported!("floats encoded as {:?}", enumerant!(FPEncoding, encoding)),
                 _ => unsupported!("{}-bit floats", i.word(2)?),
             },
@@ -33,14 +37,10 @@ impl Declarations<'_> {
             Spv::TypeArray => self.array(id, i.word(2)?, Some(count(self.r.m.scalar_literal(i.word(3)?)?)?))?,
             Spv::TypeRuntimeArray => self.array(id, i.word(2)?, None)?,
             Spv::TypeStruct => self.structure(id, i.rest(2))?,
-            Spv::TypeImage => self.image(i)?,
-            // The only sampled images are texel buffers, which use no sampler.
-            Spv::TypeSampledImage => {
-                let image = self.r.m[self.r.m.ty(i.word(2)?)?];
-                ensure!(image.kind == TypeKind::Image, "%{} is not an image", image.id);
-                image
+            Spv::TypeUntypedPointerKHR => {
+                self.r.m.has_rare_types = true;
+                self.pointer(id, i.word(2)?, UNTYPED)?
             }
-            Spv::TypeSampler => unsupported!("samplers"),
             Spv::TypeForwardPointer => self.pointer(id, i.word(2)?, id)?,
             Spv::TypePointer => {
                 let [class, pointee] = i.words(2)?;
@@ -54,7 +54,7 @@ impl Declarations<'_> {
                 }
                 declared.and(info)?
             }
-            _ => unsupported!("Op{op:?}"),
+            _ => self.opaque_type(op, i)?,
         };
         if usize::from(info.depth) > limits::TYPE_NESTING {
             too_large!("types nest at most {} deep", limits::TYPE_NESTING);
@@ -71,7 +71,7 @@ impl Declarations<'_> {
         (entry.kind == Kind::Type && is_forward(entry.ty)).then_some(entry.ty)
     }
 
-    fn dataless(&mut self, kind: TypeKind) -> TypeInfo {
+    pub(super) fn dataless(&mut self, kind: TypeKind) -> TypeInfo {
         let empty = self.r.types.structure(&[]);
         TypeInfo { leaves: 0, ..leaf(kind, Shape::VOID, empty) }
     }
@@ -89,10 +89,12 @@ impl Declarations<'_> {
             return Ok(self.dataless(kind));
         }
         let modes = modes_of(class)?;
-        match (self.r.m.ty(pointee).is_ok_and(|pointee| self.r.holds_images(pointee)), modes == Modes::IMAGE) {
-            (true, false) => unsupported!("an image in the storage class {class:?}"),
-            (false, true) => unsupported!("anything but images in the storage class {class:?}"),
-            _ => {}
+        let handle = self.r.m.ty(pointee).ok().and_then(|pointee| self.r.types.handle_mode(self.r.m[pointee].bare));
+        if let Some(handle) = handle
+            && handle != modes
+            && !Modes::LOCAL.contains(modes)
+        {
+            unsupported!("a descriptor or a ray query in the storage class {class:?}");
         }
         Ok(match class {
             StorageClass::StorageBuffer | StorageClass::Workgroup | StorageClass::PhysicalStorageBuffer => {
@@ -100,36 +102,6 @@ impl Declarations<'_> {
             }
             _ => self.dataless(kind),
         })
-    }
-
-    fn image(&mut self, i: Instruction) -> Result<TypeInfo> {
-        let [texel, dim, _is_depth, arrayed, multisampled, usage, format] = i.words(2)?;
-        let dim = match enumerant!(Dim, dim) {
-            SpvDim::Dim1D => Dim::One,
-            SpvDim::Dim2D => Dim::Two,
-            SpvDim::Dim3D => Dim::Three,
-            SpvDim::DimCube => Dim::Cube,
-            SpvDim::DimBuffer => Dim::Buffer,
-            SpvDim::DimSubpassData => unsupported!("input attachments"),
-            other => unsupported!("images of the dimension {other:?}"),
-        };
-        let sampled = match usage {
-            1 if dim == Dim::Buffer => true,
-            1 => unsupported!("textures and sampling"),
-            2 => false,
-            _ => bail!("an image is for neither sampling nor storage"),
-        };
-        let texel = match self.r.types[self.r.m[self.r.m.ty(texel)?].bare] {
-            Type::Scalar(scalar @ Scalar { bits: 32, .. }) => scalar,
-            Type::Scalar(Scalar { bits: bits @ 8.., .. }) => unsupported!("images of {bits}-bit values"),
-            _ => bail!("the values of an image are not numbers"),
-        };
-        let Some(format) = u8::try_from(format).ok().and_then(ImageFormat::from_repr) else {
-            unsupported!("the image format {:?}", enumerant!(ImageFormat, format));
-        };
-        let image = Image { dim, arrayed: arrayed != 0, multisampled: multisampled != 0, sampled, texel, format };
-        ensure!(image.is_possible(), "an image of this dimension cannot have layers or samples");
-        Ok(TypeInfo { leaves: 0, ..leaf(TypeKind::Image, Shape::VOID, self.r.types.intern(Type::Image(image))) })
     }
 
     fn vector_or_matrix(&mut self, op: Spv, i: Instruction) -> Result<TypeInfo> {
@@ -180,8 +152,8 @@ impl Declarations<'_> {
         for &member in member_types {
             let ty = m.ty(member)?;
             let inner = m[ty];
-            if self.r.types.image(inner.bare).is_some() {
-                unsupported!("an image in a struct");
+            if self.r.types.handle_mode(inner.bare).is_some() || inner.kind == TypeKind::BufferDescriptor {
+                unsupported!("a descriptor or a ray query in a struct");
             }
             m.members.push(Part { ty, first_leaf: info.leaves });
             members.push(Member { ty: inner.bare, offset: None, access: Flags::empty() });
@@ -216,7 +188,7 @@ impl Declarations<'_> {
     }
 }
 
-fn leaf(kind: TypeKind, shape: Shape, ty: TypeId) -> TypeInfo {
+pub(super) fn leaf(kind: TypeKind, shape: Shape, ty: TypeId) -> TypeInfo {
     let scalars = shape.components.into();
     TypeInfo { id: 0, kind, shape, leaves: 1, scalars, depth: 0, has_runtime_array: false, bare: ty, laid_out: ty }
 }

@@ -1,9 +1,9 @@
 //! Reads global variables.
 
-use rspirv::spirv::Decoration;
+use rspirv::spirv::{BuiltIn, Decoration};
 use tepui_core::Flags;
 use tepui_core::op::Binding;
-use tepui_core::shader::{Initializer, Modes, Stage, Type, Var, Variable, VariableFlags};
+use tepui_core::shader::{Initializer, Modes, Type, Var, Variable, VariableFlags};
 
 use super::Declarations;
 use crate::error::Result;
@@ -39,6 +39,25 @@ impl Declarations<'_> {
         self.r.m.declare(id, kind, ty, first)
     }
 
+    pub(super) fn read_untyped_variable(&mut self, i: Instruction) -> Result {
+        let [ty, id, class] = i.operands()?;
+        let (ty, class, first) = (self.r.m.ty(ty)?, enumerant!(StorageClass, class), self.r.m.globals.len());
+        let agrees = matches!(self.r.m[ty].kind, TypeKind::Pointer { class: of_type, .. } if of_type == class);
+        ensure!(agrees && self.r.m.is_untyped(ty), "the variable's type is not an untyped pointer of its class");
+        let heaps = [BuiltIn::ResourceHeapEXT, BuiltIn::SamplerHeapEXT].map(|heap| Some(heap as u32));
+        if let Some(heap) = heaps.iter().position(|&heap| heap == self.r.m.decoration(id, Decoration::BuiltIn)) {
+            return self.r.m.declare(id, Kind::Heap, ty, heap);
+        }
+        let mode = modes_of(class)?;
+        let (true, &[content]) = ((Modes::BUFFER | Modes::PUSH_CONSTANT | Modes::SHARED).contains(mode), i.rest(4))
+        else {
+            unsupported!("an untyped variable that is initialised, has no data type, or is of the class {class:?}");
+        };
+        let variable = self.memory_variable(id, self.r.m.ty(content)?, mode)?;
+        self.add_global(id, variable);
+        self.r.m.declare(id, Kind::Global, ty, first)
+    }
+
     pub(super) fn add_global(&mut self, id: Id, variable: Variable) {
         let var = self.r.add_named(id, variable);
         self.r.m.globals.push(var);
@@ -51,13 +70,23 @@ impl Declarations<'_> {
     }
 
     fn memory_variable(&mut self, id: Id, pointee: Ty, mut mode: Modes) -> Result<Variable> {
+        match (self.r.types.handle_mode(self.r.m[pointee].bare), mode) {
+            (Some(Modes::RAY_QUERY), Modes::PRIVATE) => {
+                return Ok(Variable::new(self.r.m[pointee].bare, Modes::RAY_QUERY));
+            }
+            (Some(Modes::IMAGE), Modes::IMAGE) => {}
+            (Some(_), _) => unsupported!("a global variable that holds a copy of a descriptor"),
+            (None, Modes::IMAGE) => unsupported!("anything but descriptors in the storage class UniformConstant"),
+            (None, _) => {}
+        }
         let m = &mut *self.r.m;
         let mut block = pointee;
-        while let (TypeKind::Repeat { element, .. }, true) = (m[block].kind, mode.intersects(Modes::BUFFER)) {
+        while let (TypeKind::Repeat { element, .. }, true) = (m[block].kind, mode.intersects(Modes::BOUND)) {
             block = element;
         }
         let mut flags = VariableFlags::empty();
         let mut binding = None;
+        flags.set(VariableFlags::WITH_SAMPLER, m[block].kind == TypeKind::SampledImage);
         if mode.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT) {
             ensure!(matches!(m[block].kind, TypeKind::Struct { .. }), "a buffer is not a struct");
         }
@@ -68,22 +97,25 @@ impl Declarations<'_> {
             let number = |decoration| m.decoration(id, decoration).unwrap_or(0);
             binding = Some(Binding { set: number(Decoration::DescriptorSet), binding: number(Decoration::Binding) });
         } else if mode == Modes::SHARED {
-            if m.stage != Stage::Compute {
-                unsupported!("workgroup memory outside a compute shader");
+            if !m.stage.has_workgroups() {
+                unsupported!("workgroup memory in a stage without workgroups");
             }
             if m.decoration(m[block].id, Decoration::Block).is_some() {
                 m.shared_has_layout = true;
                 flags = VariableFlags::ALIASED_BLOCK;
             }
         } else {
-            ensure!(mode.intersects(Modes::PRIVATE | Modes::PUSH_CONSTANT), "a global variable cannot have this class");
+            ensure!(!mode.intersects(Modes::FUNCTION | Modes::GLOBAL), "a global variable cannot have this class");
         }
-        let has_layout = mode.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT) || !flags.is_empty();
+        let has_layout = mode.intersects(Modes::BUFFER | Modes::PUSH_CONSTANT | Modes::SHADER_RECORD)
+            || flags == VariableFlags::ALIASED_BLOCK;
         let mut variable = Variable::new(if has_layout { m[pointee].laid_out } else { m[pointee].bare }, mode);
         (variable.flags, variable.binding) = (flags, binding);
-        variable.access = self.r.access_of(id) - Flags::NON_UNIFORM;
-        if self.r.types.image(variable.ty).is_some_and(|image| image.sampled) {
-            variable.access |= Flags::READ_ONLY | Flags::REORDERABLE;
+        variable.access = (self.r.access_of(id) - Flags::NON_UNIFORM) | self.r.texture_access(pointee);
+        if mode == Modes::IMAGE {
+            let attachment = self.r.m.decoration(id, Decoration::InputAttachmentIndex).map(u16::try_from).transpose();
+            let Ok(attachment) = attachment else { bail!("the index of an input attachment is out of range") };
+            variable.attachment = attachment;
         }
         if let (Type::Struct { count: 1.., .. }, true) = (self.r.types[self.r.m[block].laid_out], has_layout) {
             // Some producers put a block's qualifiers on each of its members.
@@ -102,7 +134,7 @@ impl Reader<'_> {
         ensure!(agrees, "a variable and its type differ in storage class");
         let mode = modes_of(class)?;
         ensure!(
-            !self.m[pointee].has_runtime_array || mode.intersects(Modes::BOUND),
+            !self.m[pointee].has_runtime_array || mode.intersects(Modes::BOUND | Modes::SHADER_RECORD),
             "only buffers and images have runtime arrays"
         );
         Ok((pointee, mode))

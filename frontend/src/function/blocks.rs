@@ -56,6 +56,9 @@ const LABEL: u32 = Spv::Label as u32;
 const BRANCH: u32 = Spv::Branch as u32;
 const UNREACHABLE: u32 = Spv::Unreachable as u32;
 const TERMINATE: u32 = Spv::TerminateInvocation as u32;
+const IGNORE_INTERSECTION: u32 = Spv::IgnoreIntersectionKHR as u32;
+const TERMINATE_RAY: u32 = Spv::TerminateRayKHR as u32;
+const EMIT_MESH_TASKS: u32 = Spv::EmitMeshTasksEXT as u32;
 
 impl Reader<'_> {
     pub fn find_functions(&mut self, mut position: usize) -> Result {
@@ -102,7 +105,14 @@ impl Reader<'_> {
                     is_loop_header = i.opcode() == LOOP_MERGE;
                 }
                 // A terminator that is not known here is refused if the block is ever read.
-                BRANCH..=UNREACHABLE | TERMINATE | LABEL | FUNCTION | FUNCTION_END => {
+                BRANCH..=UNREACHABLE
+                | TERMINATE
+                | IGNORE_INTERSECTION
+                | TERMINATE_RAY
+                | EMIT_MESH_TASKS
+                | LABEL
+                | FUNCTION
+                | FUNCTION_END => {
                     self.m.blocks.push(Block {
                         label,
                         function: function as u32,

@@ -123,6 +123,9 @@ impl<'a> Reader<'a> {
             // Any way out will do for code that never runs.
             (Spv::Return | Spv::ReturnValue | Spv::Unreachable, _) => {}
             (Spv::Kill | Spv::TerminateInvocation, _) => self.end_invocation(Op::Terminate)?,
+            (Spv::IgnoreIntersectionKHR, _) => self.read_stage_op(Stage::AnyHit, Op::IgnoreIntersection, i)?,
+            (Spv::TerminateRayKHR, _) => self.read_stage_op(Stage::AnyHit, Op::TerminateRay, i)?,
+            (Spv::EmitMeshTasksEXT, _) => self.read_stage_op(Stage::Task, Op::EmitMeshTasks, i)?,
             _ => bail!("the block before this has no terminator"),
         }
         self.b.break_to(returns.label, &[]);

@@ -8,7 +8,7 @@ use bevy_ecs::prelude::*;
 pub use blocks::{Block, Function};
 use rspirv::spirv::Op as Spv;
 pub use switch::Cases;
-use tepui_core::shader::{Modes, Variable, VariableFlags};
+use tepui_core::shader::{Info, Modes, Opaque, Type, Variable, VariableFlags};
 use tepui_core::{Flags, FunctionId, Op, Progress, Rewriter, Shape};
 
 use crate::Source;
@@ -22,9 +22,13 @@ pub fn read_functions(
     source: Res<Source>,
     mut module: ResMut<Module>,
     mut tables: Single<ShaderTables>,
+    mut info: Single<&mut Info>,
     mut rewriter: Rewriter,
     mut scratch: Local<Scratch>,
 ) -> Progress {
+    if source.is_read {
+        return Ok(false);
+    }
     if !std::mem::take(&mut module.is_declared) {
         return Err(tepui_core::invalid!("`read_functions` runs once, after `read_declarations`"));
     }
@@ -43,6 +47,8 @@ pub fn read_functions(
         built += 1;
     }
     rewriter.functions_mut().truncate(built);
+    let strings = module.strings.iter().filter_map(|&position| Instruction::at(source.words(), position as usize).ok());
+    info.strings.extend(strings.map(|string| string.text(2)));
     Ok(true)
 }
 
@@ -113,7 +119,13 @@ impl Reader<'_> {
         if self.holds_images(ty) {
             let pointer = self.param(params, Shape::B32);
             let deref = self.cast_to(pointer, self.m[ty].bare, Modes::IMAGE, self.access_of(id) - Flags::RESTRICT);
-            return self.define_image(id, ty, deref);
+            if self.m[ty].kind != TypeKind::SampledImage {
+                return self.define_image(id, ty, deref);
+            }
+            let (pointer, ty_of_sampler) =
+                (self.param(params, Shape::B32), self.types.intern(Type::Opaque(Opaque::Sampler)));
+            let sampler = self.cast_to(pointer, ty_of_sampler, Modes::IMAGE, Flags::empty());
+            return self.m.define(id, Kind::Image, ty, sampler.index(), deref);
         }
         if self.is_passed_in_memory(ty) {
             let pointer = self.param(params, Shape::B32);
@@ -167,7 +179,13 @@ impl Reader<'_> {
             self.pointer(id)?
         } else if self.holds_images(parameter) {
             self.m.check_alike(self.m.type_of(id)?, parameter)?;
-            self.image(id)?.deref
+            let deref = self.descriptor(id)?;
+            if self.m[parameter].kind == TypeKind::SampledImage {
+                self.scratch.stack.push(deref);
+                self.sampler(id)?
+            } else {
+                deref
+            }
         } else if self.is_passed_in_memory(parameter) {
             let copy = self.temporary(self.m[parameter].bare, VariableFlags::empty());
             self.store_as(copy, parameter, id, Flags::empty())?;
@@ -184,6 +202,10 @@ impl Reader<'_> {
         let ty = self.m.ty(ty)?;
         let (pointee, mode) = self.variable_type(ty, class)?;
         ensure!(mode == Modes::FUNCTION, "a variable in a function has another storage class");
+        let mode = self.types.handle_mode(self.m[pointee].bare).unwrap_or(mode);
+        if mode == Modes::IMAGE {
+            return self.m.define(id, Kind::Holder, ty, 0, tepui_core::Def::NONE);
+        }
         let var = self.add_named(id, Variable::new(self.m[pointee].bare, mode));
         let deref = self.derefs.var(self.b, self.variables, var);
         self.m.define(id, Kind::Pointer, ty, 0, deref)?;

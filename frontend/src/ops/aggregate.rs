@@ -89,7 +89,7 @@ impl Reader<'_> {
 
     fn push_literals(&mut self, mut next: usize, ty: Ty) -> Result {
         self.for_each_leaf(ty, &mut |r, leaf| {
-            let value = r.literal_value(next, r.m[leaf].shape);
+            let value = r.literal_of_type(next, leaf);
             r.scratch.stack.push(value);
             next += r.m[leaf].scalars as usize;
         })

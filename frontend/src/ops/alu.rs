@@ -92,6 +92,10 @@ impl Reader<'_> {
         Ok(match op {
             Spv::Not | Spv::LogicalNot => self.direct::<1>(Op::Not, i, 3)?,
             Spv::FNegate => self.direct::<1>(Op::FNeg, i, 3)?,
+            Spv::FmaKHR => {
+                self.b.float_flags |= Flags::EXACT;
+                self.direct::<3>(Op::FFma, i, 3)?
+            }
             Spv::BitReverse => self.direct::<1>(Op::BitReverse, i, 3)?,
             Spv::SNegate => self.integer(i.word(3)?).map(|x| self.b.ineg(x))?,
             Spv::ShiftLeftLogical => self.shift(Op::Shl, i)?,
@@ -181,7 +185,7 @@ impl Reader<'_> {
     }
 
     fn derivative(&mut self, op: Op, i: Instruction) -> Result<Def> {
-        self.need_fragment()?;
+        self.need_quads()?;
         let value = self.float(i.word(3)?)?;
         Ok(self.b.intrinsic(op, self.b.shape(value), &[value]))
     }

@@ -19,7 +19,11 @@ pub fn is_atomic(op: Spv) -> bool {
 impl Reader<'_> {
     pub(super) fn read_atomic(&mut self, op: Spv, i: Instruction) -> Result {
         let first = if op == Spv::AtomicStore { 1 } else { 3 };
-        let [pointer, scope, semantics] = i.words(first)?;
+        let [mut pointer, scope, semantics] = i.words(first)?;
+        if self.m.has_rare_types {
+            let ty = if op == Spv::AtomicStore { self.m.type_of(i.word(4)?)? } else { self.m.ty(i.word(1)?)? };
+            pointer = self.typed(pointer, ty)?;
+        }
         let mut operands = arrayvec::ArrayVec::<_, 4>::new();
         let ([load, store, atomic], access) = if self.m.entry(pointer).kind == Kind::Texel {
             let (image, coordinate) = self.texel_pointer(pointer)?;
@@ -31,13 +35,18 @@ impl Reader<'_> {
         };
         let (modes, shape) = (self.derefs.of(self.b, operands[0]).modes, self.m[self.pointee_of(pointer)?].shape);
         ensure!(shape.components == 1 && shape.bits > 1, "an atomic needs a scalar number");
-        if !modes.intersects(Modes::STORAGE | Modes::SHARED | Modes::GLOBAL | Modes::IMAGE) && op != Spv::AtomicLoad {
+        if !modes.intersects(Modes::STORAGE | Modes::SHARED | Modes::GLOBAL | Modes::IMAGE | Modes::TASK_PAYLOAD)
+            && op != Spv::AtomicLoad
+        {
             unsupported!("atomics outside storage buffers, images and workgroup memory");
         }
         let mut fence = self.memory_barrier([scope, semantics])?;
         // The order applies to the memory of the atomic itself, whether it is named or not.
-        fence.modes |=
-            if modes.intersects(Modes::SHARED | Modes::IMAGE) { modes } else { Modes::STORAGE | Modes::GLOBAL };
+        fence.modes |= if modes.intersects(Modes::SHARED | Modes::IMAGE | Modes::TASK_PAYLOAD) {
+            modes
+        } else {
+            Modes::STORAGE | Modes::GLOBAL
+        };
         let flags = access | Flags::COHERENT;
         if op != Spv::AtomicLoad {
             self.emit_barrier(Barrier { semantics: fence.semantics & Semantics::RELEASE, ..fence });
@@ -71,11 +80,21 @@ impl Reader<'_> {
         let mut barrier = self.memory_barrier(memory)?;
         if let Some(scope) = execution {
             // Old versions of glslang gave `barrier()` the scope of the device, and no semantics.
-            let widest = if self.m.stage == Stage::Compute { Scope::Workgroup } else { Scope::Subgroup };
-            barrier.execution = self.scope(scope)?.min(widest);
-            if barrier.execution == Scope::Workgroup && barrier.modes.is_empty() && !self.m.vulkan_memory_model {
-                barrier = Barrier { memory: Scope::Workgroup, semantics: Semantics::all(), ..barrier };
-                barrier.modes = Modes::SHARED;
+            let stage = self.m.stage;
+            let has_groups = stage.has_workgroups() || stage == Stage::TessControl;
+            barrier.execution = self.scope(scope)?.min(if has_groups { Scope::Workgroup } else { Scope::Subgroup });
+            // Whatever its semantics, it orders the outputs that the invocations share.
+            let mut implied = match stage {
+                Stage::TessControl | Stage::Mesh => Modes::OUTPUT,
+                Stage::Task => Modes::TASK_PAYLOAD,
+                _ => Modes::empty(),
+            };
+            implied
+                .set(Modes::SHARED, stage.has_workgroups() && barrier.modes.is_empty() && !self.m.vulkan_memory_model);
+            if barrier.execution == Scope::Workgroup && !implied.is_empty() {
+                let memory =
+                    if barrier.modes.is_empty() { Scope::Workgroup } else { barrier.memory.max(Scope::Workgroup) };
+                barrier = Barrier { memory, semantics: Semantics::all(), modes: barrier.modes | implied, ..barrier };
             }
         }
         if barrier.semantics.is_empty() && !self.m.vulkan_memory_model {
@@ -93,6 +112,12 @@ impl Reader<'_> {
         barrier.semantics.set(Semantics::RELEASE, mask.intersects(both | Mask::RELEASE));
         barrier.modes.set(Modes::STORAGE | Modes::GLOBAL, mask.contains(Mask::UNIFORM_MEMORY));
         barrier.modes.set(Modes::SHARED, mask.contains(Mask::WORKGROUP_MEMORY));
+        let shares_outputs = matches!(self.m.stage, Stage::TessControl | Stage::Mesh);
+        barrier.modes.set(Modes::OUTPUT, shares_outputs && mask.contains(Mask::OUTPUT_MEMORY));
+        let is_task = self.m.stage == Stage::Task;
+        barrier
+            .modes
+            .set(Modes::TASK_PAYLOAD, is_task && mask.intersects(Mask::OUTPUT_MEMORY | Mask::WORKGROUP_MEMORY));
         barrier.modes.set(Modes::IMAGE, mask.contains(Mask::IMAGE_MEMORY));
         Ok(barrier)
     }
@@ -107,7 +132,7 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn scope(&self, id: Id) -> Result<Scope> {
+    pub fn scope(&self, id: Id) -> Result<Scope> {
         Ok(match enumerant!(Scope, self.m.known(id)?) {
             SpvScope::Invocation => Scope::Invocation,
             SpvScope::Subgroup => Scope::Subgroup,

@@ -64,7 +64,12 @@ impl Reader<'_> {
             }
         }
         if let Some(component) = component {
-            self.scratch.stack[base] = self.b.extract(self.scratch.stack[base], component);
+            self.scratch.stack[base] = if self.is_cooperative(part.ty) {
+                let index = self.b.u32(component.into());
+                self.matrix_element(part.ty, self.scratch.stack[base], index)?
+            } else {
+                self.b.extract(self.scratch.stack[base], component)
+            };
         }
         self.define_from_stack(id, ty, base)
     }
@@ -87,7 +92,11 @@ impl Reader<'_> {
         self.push_leaves(object, object_ty)?;
         if let Some(component) = component {
             let index = self.b.u32(component.into());
-            self.scratch.stack[end] = self.b.insert_dynamic(self.scratch.stack[place], index, self.scratch.stack[end]);
+            let (whole, scalar) = (self.scratch.stack[place], self.scratch.stack[end]);
+            self.scratch.stack[end] = match self.is_cooperative(part.ty) {
+                true => self.with_matrix_element(part.ty, [whole, index, scalar])?,
+                false => self.b.insert_dynamic(whole, index, scalar),
+            };
         }
         self.scratch.stack.copy_within(end.., place);
         self.scratch.stack.truncate(end);
@@ -116,6 +125,13 @@ impl Reader<'_> {
         ensure!(!components.is_empty(), "the vector has no constituents");
         let vector = self.b.vec(&components);
         self.define_value(id, ty, vector)
+    }
+
+    /// Spells out an instruction that replicates a value, as `op`.
+    pub fn replicated<'w>(&mut self, op: Spv, i: Instruction<'w>, buffer: &'w mut Vec<u32>) -> Result<Instruction<'w>> {
+        let count = self.m.part_count(self.m.ty(i.word(1)?)?);
+        self.m.spend(count)?;
+        i.replicated(op, count, buffer)
     }
 
     pub(super) fn read_shuffle(&mut self, i: Instruction) -> Result {
@@ -153,14 +169,20 @@ impl Reader<'_> {
         self.m.check_alike(source_ty, ty)?;
         self.m.entry_mut(id)?.flags |= entry.flags & Flags::NON_UNIFORM;
         match entry.kind {
-            Kind::Pointer | Kind::Global => {
+            Kind::Pointer | Kind::Global | Kind::Holder => {
                 self.check_same_pointer(source_ty, ty)?;
                 let deref = self.pointer(source)?;
-                self.m.define(id, Kind::Pointer, ty, 0, deref)
+                self.m.define(
+                    id,
+                    Kind::Pointer,
+                    ty,
+                    if entry.kind == Kind::Pointer { entry.data as usize } else { 0 },
+                    deref,
+                )
             }
-            Kind::SplitBlock => {
+            Kind::SplitBlock | Kind::SplitElement | Kind::MatrixElement => {
                 self.check_same_pointer(source_ty, ty)?;
-                self.m.declare(id, entry.kind, ty, entry.data as usize)
+                self.m.define(id, entry.kind, ty, entry.data as usize, entry.def)
             }
             Kind::Constant | Kind::Null | Kind::Undef => self.m.declare(id, entry.kind, ty, entry.data as usize),
             _ => self.m.define(id, entry.kind, ty, entry.data as usize, entry.def),

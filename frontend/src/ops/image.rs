@@ -1,7 +1,7 @@
 //! Storage images and texel buffers. An image, as a value, is the deref that it was loaded from.
 
 use rspirv::spirv::{ImageOperands, Op as Spv};
-use tepui_core::shader::{Deref, Image, Type};
+use tepui_core::shader::{Deref, Image, Modes, Type};
 use tepui_core::{Def, Flags, Op, Shape, View};
 
 use crate::error::Result;
@@ -14,44 +14,73 @@ use crate::reader::Reader;
 pub struct Handle {
     pub deref: Def,
     pub flags: Flags,
-    image: Image,
+    pub image: Image,
+}
+
+const SCOPED: ImageOperands = ImageOperands::MAKE_TEXEL_AVAILABLE.union(ImageOperands::MAKE_TEXEL_VISIBLE);
+
+/// The qualifiers that image operands ask for.
+pub(super) fn access_of_texel(mask: ImageOperands) -> Flags {
+    let mut flags = Flags::empty();
+    flags.set(Flags::COHERENT, mask.intersects(SCOPED | ImageOperands::VOLATILE_TEXEL));
+    flags.set(Flags::VOLATILE, mask.contains(ImageOperands::VOLATILE_TEXEL));
+    flags.set(Flags::NON_TEMPORAL, mask.contains(ImageOperands::NONTEMPORAL));
+    flags
 }
 
 impl Reader<'_> {
     #[inline]
     pub fn holds_images(&self, ty: Ty) -> bool {
-        self.m[ty].leaves == 0 && self.types.image(self.m[ty].bare).is_some()
+        self.m[ty].leaves == 0 && self.types.handle_mode(self.m[ty].bare) == Some(Modes::IMAGE)
+    }
+
+    /// The qualifiers that a type of descriptor implies.
+    pub fn texture_access(&self, ty: Ty) -> Flags {
+        let is_texture = self.types.image(self.m[ty].bare).is_some_and(|image| image.sampled);
+        if is_texture { Flags::READ_ONLY | Flags::REORDERABLE } else { Flags::empty() }
     }
 
     pub fn define_image(&mut self, id: Id, ty: Ty, deref: Def) -> Result {
-        if self.m[ty].kind != TypeKind::Image {
+        if !matches!(self.m[ty].kind, TypeKind::Image | TypeKind::SampledImage) {
             unsupported!("an array of images as a value");
         }
-        self.m.define(id, Kind::Image, ty, 0, deref)
+        self.m.define(id, Kind::Image, ty, deref.index(), deref)
+    }
+
+    pub fn descriptor(&mut self, id: Id) -> Result<Def> {
+        self.m.type_of(id)?;
+        let deref = self.m.expect(id, Kind::Image, "a descriptor from a variable or a parameter")?.def;
+        Ok(self.marked(deref, id))
     }
 
     pub fn image(&mut self, id: Id) -> Result<Handle> {
-        self.m.type_of(id)?;
-        let deref = self.m.expect(id, Kind::Image, "an image from a variable or a parameter")?.def;
+        let deref = self.descriptor(id)?;
         self.handle(deref, id)
     }
 
     /// Makes a deref usable here. If `id` is marked as not uniform, so is the deref, which carries that into calls.
+    pub(super) fn marked(&mut self, deref: Def, id: Id) -> Def {
+        let deref = self.rebuild_deref(deref);
+        let step = self.derefs.of(self.b, deref);
+        let access = step.access | self.m.entry(id).flags & Flags::NON_UNIFORM;
+        if access == step.access || self.b.op(deref) != Op::DerefArray {
+            return deref;
+        }
+        let operands: [Def; 2] = self.b.args(deref);
+        self.derefs.build(self.b, Op::DerefArray, &operands, Deref { access, ..step })
+    }
+
     fn handle(&mut self, deref: Def, id: Id) -> Result<Handle> {
-        let mut deref = self.rebuild_deref(deref);
+        let deref = self.marked(deref, id);
         let step = self.derefs.of(self.b, deref);
         let flags = step.access | self.m.entry(id).flags & Flags::NON_UNIFORM;
-        if flags != step.access && self.b.op(deref) == Op::DerefArray {
-            let operands: [Def; 2] = self.b.args(deref);
-            deref = self.derefs.build(self.b, Op::DerefArray, &operands, Deref { access: flags, ..step });
-        }
         match self.types[step.ty] {
             Type::Image(image) => Ok(Handle { deref, flags, image }),
             _ => bail!("%{id} is not an image"),
         }
     }
 
-    /// The sampler of a texel buffer does nothing, so removing it leaves the same image.
+    /// Takes the image out of a sampled image.
     pub(super) fn read_image_alias(&mut self, i: Instruction) -> Result {
         let [ty, id, source] = i.operands()?;
         let ty = self.m.ty(ty)?;
@@ -80,7 +109,6 @@ impl Reader<'_> {
 
     /// The image and the coordinate of a read or a write, given its image operands.
     fn texel(&mut self, [image, position]: [Id; 2], operands: &[u32]) -> Result<(Handle, Def)> {
-        const SCOPED: ImageOperands = ImageOperands::MAKE_TEXEL_AVAILABLE.union(ImageOperands::MAKE_TEXEL_VISIBLE);
         // The format of what is bound decides how a channel is extended.
         const IGNORED: ImageOperands =
             ImageOperands::NON_PRIVATE_TEXEL.union(ImageOperands::SIGN_EXTEND).union(ImageOperands::ZERO_EXTEND);
@@ -90,13 +118,7 @@ impl Reader<'_> {
         if let Some(other) = (mask - known - ImageOperands::NONTEMPORAL).iter().next() {
             unsupported!("{other:?} on a storage image or a texel buffer");
         }
-        for (operands, flag) in [
-            (SCOPED, Flags::COHERENT),
-            (ImageOperands::VOLATILE_TEXEL, Flags::VOLATILE | Flags::COHERENT),
-            (ImageOperands::NONTEMPORAL, Flags::NON_TEMPORAL),
-        ] {
-            handle.flags |= if mask.intersects(operands) { flag } else { Flags::empty() };
-        }
+        handle.flags |= access_of_texel(mask);
         let sample = operands.get(1).copied().filter(|_| mask.contains(ImageOperands::SAMPLE));
         Ok((handle, self.coordinate(handle.image, position, sample)?))
     }

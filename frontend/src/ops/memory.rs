@@ -16,7 +16,7 @@ const MOST_CONSTANT_LEAVES: u32 = 4;
 impl Reader<'_> {
     /// Reads memory operands, and steps over them. Returns the pointer's deref, and the flags of the access.
     #[inline]
-    fn access(&mut self, pointer: Id, operands: &mut &[u32]) -> Result<(Def, Flags)> {
+    pub(super) fn access(&mut self, pointer: Id, operands: &mut &[u32]) -> Result<(Def, Flags)> {
         let mut deref = self.pointer(pointer)?;
         let Some(&mask) = operands.split_off_first() else { return Ok((deref, Flags::empty())) };
         let mask = MemoryAccess::from_bits_retain(mask);
@@ -47,14 +47,16 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn read_load(&mut self, i: Instruction) -> Result {
         let [ty, id, pointer] = i.operands()?;
-        let ty = self.m.ty(ty)?;
-        self.m.check_alike(self.pointee_of(pointer)?, ty)?;
-        if self.m.entry(pointer).kind == Kind::SplitBlock {
-            let base = self.scratch.stack.len();
-            self.for_each_split_member(pointer, |r, member, ty| r.push_loaded(member, ty, Flags::empty()))?;
-            return self.define_from_stack(id, ty, base);
+        self.load(self.m.ty(ty)?, [id, pointer], i.rest(4))
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, ty: Ty, [id, pointer]: [Id; 2], mut operands: &[u32]) -> Result {
+        if self.is_indirect(pointer) {
+            return self.load_indirect(ty, [id, pointer], operands);
         }
-        let (deref, flags) = self.access(pointer, &mut i.rest(4))?;
+        self.m.check_alike(self.pointee_of(pointer)?, ty)?;
+        let (deref, flags) = self.access(pointer, &mut operands)?;
         self.load_as(id, ty, deref, flags)
     }
 
@@ -82,15 +84,10 @@ impl Reader<'_> {
 
     #[inline]
     pub fn store(&mut self, pointer: Id, value: Id, mut operands: &[u32]) -> Result {
-        let ty = self.pointee_of(pointer)?;
-        if self.m.entry(pointer).kind == Kind::SplitBlock {
-            let base = self.scratch.stack.len();
-            let mut next = base;
-            self.push_leaves(value, ty)?;
-            self.for_each_split_member(pointer, |r, member, ty| r.store_leaves(member, ty, &mut next, Flags::empty()))?;
-            self.scratch.stack.truncate(base);
-            return Ok(());
+        if self.is_indirect(pointer) {
+            return self.store_indirect(pointer, value, operands);
         }
+        let ty = self.pointee_of(pointer)?;
         let (deref, flags) = self.access(pointer, &mut operands)?;
         self.store_as(deref, ty, value, flags)
     }
@@ -123,7 +120,7 @@ impl Reader<'_> {
     }
 
     /// Stores the leaves that start at `next` on the stack, and steps over them.
-    fn store_leaves(&mut self, deref: Def, ty: Ty, next: &mut usize, flags: Flags) -> Result {
+    pub(super) fn store_leaves(&mut self, deref: Def, ty: Ty, next: &mut usize, flags: Flags) -> Result {
         self.writable(deref)?;
         self.for_each_deref(deref, ty, &mut |r, leaf| {
             r.derefs.store(r.b, leaf, r.scratch.stack[*next], flags);
@@ -142,7 +139,7 @@ impl Reader<'_> {
 
     fn is_table(&self, ty: Ty) -> bool {
         let is_array = matches!(self.types[self.m[ty].bare], Type::Array { .. });
-        self.m[ty].leaves > if is_array { MOST_CONSTANT_LEAVES } else { MOST_LEAVES }
+        !self.m.has_rare_types && self.m[ty].leaves > if is_array { MOST_CONSTANT_LEAVES } else { MOST_LEAVES }
     }
 
     /// The deref of a read-only variable that holds a constant, if all its scalars are known.
@@ -177,29 +174,16 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn read_copy_memory(&mut self, i: Instruction) -> Result {
-        let [destination, source] = i.operands()?;
+    pub(super) fn copy_memory(&mut self, [destination, source]: [Id; 2], all: &[u32]) -> Result {
+        if self.is_indirect(destination) || self.is_indirect(source) {
+            return self.copy_indirect([destination, source], all);
+        }
         let ty = self.pointee_of(destination)?;
         self.m.check_alike(self.pointee_of(source)?, ty)?;
-        let mut operands = i.rest(3);
+        let mut operands = all;
         let (destination, written) = self.access(destination, &mut operands)?;
         // A single set of operands is for both sides.
-        let (source, read) = self.access(source, &mut if operands.is_empty() { i.rest(3) } else { operands })?;
+        let (source, read) = self.access(source, &mut if operands.is_empty() { all } else { operands })?;
         self.copy(destination, source, ty, written | read)
-    }
-
-    fn for_each_split_member(&mut self, block: Id, mut visit: impl FnMut(&mut Self, Def, Ty) -> Result) -> Result {
-        let ty = self.pointee_of(block)?;
-        self.m.spend(self.m.part_count(ty))?;
-        for index in 0..self.m.part_count(ty) {
-            let member = self.split_member(block, index);
-            visit(self, member, self.m.part(ty, index)?.ty)?;
-        }
-        Ok(())
-    }
-
-    /// The deref of a member that a split block has.
-    pub(super) fn split_member(&mut self, block: Id, index: u32) -> Def {
-        self.derefs.var(self.b, self.variables, self.m.globals[(self.m.entry(block).data + index) as usize])
     }
 }

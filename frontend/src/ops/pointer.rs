@@ -13,16 +13,23 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn read_access_chain(&mut self, i: Instruction, steps_pointer: bool) -> Result {
         let [result_ty, id, base] = i.operands()?;
-        let (result_ty, base_ty) = (self.m.ty(result_ty)?, self.m.type_of(base)?);
-        let (mut ty, mut indices) = (self.m.pointee(base_ty)?, i.rest(4));
-        let mut deref = if self.m.entry(base).kind == Kind::SplitBlock {
-            let Some(&member) = indices.split_off_first() else { return self.read_copy(i) };
-            let member = self.m.known(member)?;
-            ty = self.m.part(ty, member)?.ty;
-            self.split_member(base, member)
-        } else {
-            self.pointer(base)?
-        };
+        if self.is_indirect(base) {
+            ensure!(!steps_pointer, "this pointer cannot be stepped");
+            return self.chain_from_indirect(self.m.ty(result_ty)?, [id, base], i.rest(4));
+        }
+        self.access_chain(self.m.ty(result_ty)?, [id, base], i.rest(4), steps_pointer)
+    }
+
+    #[inline]
+    pub(super) fn access_chain(
+        &mut self,
+        result_ty: Ty,
+        [id, base]: [Id; 2],
+        mut indices: &[Id],
+        steps_pointer: bool,
+    ) -> Result {
+        let base_ty = self.m.type_of(base)?;
+        let (mut ty, mut deref) = (self.m.pointee(base_ty)?, self.pointer(base)?);
         if steps_pointer {
             let Some(&index) = indices.split_off_first() else { bail!("an operand is missing") };
             deref = self.step_pointer(deref, base_ty, index)?;
@@ -38,6 +45,8 @@ impl Reader<'_> {
                 outer = Deref { step: Step::Element, ty: self.types.element(outer.ty).expect("types match"), ..outer };
                 let index = self.index(index)?;
                 deref = self.derefs.build(self.b, Op::DerefArray, &[deref, index], outer);
+            } else if self.is_cooperative(ty) {
+                return self.point_into_matrix([id, index], result_ty, deref, ty);
             } else {
                 let index = self.m.known(index)?;
                 ty = self.m.part(ty, index)?.ty;
@@ -47,9 +56,11 @@ impl Reader<'_> {
                 deref = self.derefs.build(self.b, Op::DerefStruct, &[deref], outer);
             }
         }
-        self.m.check_alike(ty, self.m.pointee(result_ty)?)?;
+        if !self.m.is_untyped(result_ty) {
+            self.m.check_alike(ty, self.m.pointee(result_ty)?)?;
+        }
         self.check_same_class(base_ty, result_ty)?;
-        self.m.define(id, Kind::Pointer, result_ty, 0, deref)
+        self.m.define(id, Kind::Pointer, result_ty, ty.index() + 1, deref)
     }
 
     fn step_pointer(&mut self, deref: Def, ty: Ty, index: Id) -> Result<Def> {
@@ -80,11 +91,17 @@ impl Reader<'_> {
 
     pub fn check_same_pointer(&self, found: Ty, wanted: Ty) -> Result {
         self.check_same_class(found, wanted)?;
+        if self.m.is_untyped(found) && self.m.is_untyped(wanted) {
+            return Ok(());
+        }
         self.m.check_alike(self.m.pointee(found)?, self.m.pointee(wanted)?)
     }
 
     pub(super) fn read_array_length(&mut self, i: Instruction) -> Result {
-        let [block, member] = i.words(3)?;
+        let [block, member] = match i.is(Spv::UntypedArrayLengthKHR) {
+            true => [self.typed(i.word(4)?, self.m.ty(i.word(3)?)?)?, i.word(5)?],
+            false => i.words(3)?,
+        };
         let block = self.pointer(block)?;
         let array = self.derefs.member(self.b, self.types, block, member)?;
         let Deref { ty, modes, .. } = self.derefs.of(self.b, array);

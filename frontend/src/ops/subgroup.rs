@@ -20,11 +20,13 @@ pub fn is_subgroup(op: Spv) -> bool {
         || has_no_scope(op)
 }
 
-/// The extensions that came before SPIR-V 1.3.
+/// The votes of a quad, and the extensions that came before SPIR-V 1.3.
 fn has_no_scope(op: Spv) -> bool {
     matches!(
         op,
-        Spv::SubgroupBallotKHR
+        Spv::GroupNonUniformQuadAllKHR
+            | Spv::GroupNonUniformQuadAnyKHR
+            | Spv::SubgroupBallotKHR
             | Spv::SubgroupFirstInvocationKHR
             | Spv::SubgroupAllKHR
             | Spv::SubgroupAnyKHR
@@ -45,6 +47,12 @@ impl Reader<'_> {
             Spv::GroupNonUniformElect => self.b.intrinsic(Op::Elect, Shape::BOOL, &[]),
             Spv::GroupNonUniformAll | Spv::SubgroupAllKHR => self.vote(Op::VoteAll, Shape::BOOL, operand(0)?)?,
             Spv::GroupNonUniformAny | Spv::SubgroupAnyKHR => self.vote(Op::VoteAny, Shape::BOOL, operand(0)?)?,
+            Spv::GroupNonUniformQuadAllKHR | Spv::GroupNonUniformQuadAnyKHR => {
+                let (condition, is_all) =
+                    (self.shaped(operand(0)?, Shape::BOOL)?, op == Spv::GroupNonUniformQuadAllKHR);
+                let quad = Reduction { op: if is_all { Op::And } else { Op::Or }, cluster: 4 };
+                self.b.emit(Op::Reduce, Shape::BOOL, &[condition], quad, Flags::empty())
+            }
             Spv::GroupNonUniformAllEqual | Spv::SubgroupAllEqualKHR => self.all_equal(operand(0)?)?,
             Spv::GroupNonUniformBallot | Spv::SubgroupBallotKHR => {
                 let mask = self.vote(Op::Ballot, Shape::B64, operand(0)?)?;

@@ -83,8 +83,4 @@ fn misuses_and_missing_features_are_named() {
         let message = kernel(&format!("{first}; {body}")).read();
         assert!(message.contains(cause), "{message}");
     }
-    let declarations = "%texture = TypeImage %f32 1 0 0 0 1 0; %combined = TypeSampledImage %texture
-        %pointer = TypePointer UniformConstant %combined; %variable = Variable %pointer UniformConstant";
-    let sampling = Kernel { declarations, body: "%both = Load %combined %variable", ..Kernel::default() };
-    assert_eq!(sampling.read(), "unsupported: textures and sampling");
 }

@@ -78,11 +78,14 @@ fn a_short_module_cannot_ask_for_a_huge_value() {
 
 #[test]
 fn an_unsupported_declaration_matters_only_where_it_is_used() {
-    let declarations = "%sampler = TypeSampler; %pointer = TypePointer UniformConstant %sampler
+    let declarations = "%tile = TypeImage %f32 4173 0 0 0 2 0; %pointer = TypePointer UniformConstant %tile
         %variable = Variable %pointer UniformConstant";
     assert!(Kernel { declarations, body: COPY, ..Kernel::default() }.read().contains("fn main"));
-    let body = "%handle = Load %sampler %variable";
-    assert_refused(Kernel { declarations, body, ..Kernel::default() }, "unsupported: samplers");
+    let body = "%handle = Load %tile %variable";
+    assert_refused(
+        Kernel { declarations, body, ..Kernel::default() },
+        "unsupported: images of the dimension DimTileImageDataEXT",
+    );
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn debug_instructions_change_nothing() {
 #[test]
 fn an_entry_point_is_chosen_by_name_and_stage() {
     let module =
-        "EntryPoint GLCompute %one \"go\"; EntryPoint Fragment %two \"go\" %depth; EntryPoint Geometry %two \"odd\"
+        "EntryPoint GLCompute %one \"go\"; EntryPoint Fragment %two \"go\" %depth; EntryPoint MeshNV %two \"odd\"
         ExecutionMode %one LocalSize 8 1 1; ExecutionMode %two OriginUpperLeft; Decorate %depth BuiltIn FragDepth
         %void = TypeVoid; %action = TypeFunction %void; %f32 = TypeFloat 32; %out = TypePointer Output %f32
         %depth = Variable %out Output; %one = Function %void 0 %action; %a = Label; Return; FunctionEnd
@@ -109,7 +112,7 @@ fn an_entry_point_is_chosen_by_name_and_stage() {
     assert!(choose(None, None).contains("must be chosen: \"go\", \"go\", \"odd\""));
     assert!(choose(Some("go"), None).contains("a stage must be chosen"));
     assert!(choose(Some("stop"), None).contains("no entry point \"stop\""));
-    assert_eq!(choose(Some("odd"), None), "unsupported: Geometry shaders");
+    assert_eq!(choose(Some("odd"), None), "unsupported: MeshNV shaders");
     assert!(choose(None, Some(Stage::Fragment)).contains("frag_depth"));
     let compute = choose(Some("go"), Some(Stage::Compute));
     assert!(compute.contains("compute") && !compute.contains("frag_depth"), "{compute}");

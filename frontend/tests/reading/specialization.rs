@@ -56,9 +56,9 @@ fn a_function_that_only_dead_code_calls_is_never_read() {
         declarations: "%flag = SpecConstantFalse %bool",
         body: "SelectionMerge %merge 0; BranchConditional %flag %call %merge
             %call = Label; %none = FunctionCall %void %emit; Branch %merge; %merge = Label; %result = CopyObject %u32 %x",
-        functions: "%emit = Function %void 0 %action; %start = Label; EmitVertex; Return; FunctionEnd",
+        functions: "%emit = Function %void 0 %action; %start = Label; %time = ReadClockKHR %u64 #3; Return; FunctionEnd",
         ..Kernel::default()
     };
     assert_eq!(kernel.read().matches("fn ").count(), 1);
-    assert_eq!(Kernel { spec_values: &[(0, Bits(1))], ..kernel }.read(), "unsupported: OpEmitVertex");
+    assert_eq!(Kernel { spec_values: &[(0, Bits(1))], ..kernel }.read(), "unsupported: OpReadClockKHR");
 }

@@ -65,7 +65,7 @@ impl Layout {
             Type::Matrix { scalar, rows, stride: 0, .. } => scalar.bytes() * u32::from(rows),
             Type::Array { element, stride: 0, .. } => self.size(element),
             Type::Vector { stride, .. } | Type::Matrix { stride, .. } | Type::Array { stride, .. } => stride,
-            Type::Struct { .. } | Type::Image(_) => 0,
+            Type::Struct { .. } | Type::Image(_) | Type::Opaque(_) => 0,
         }
     }
 
@@ -75,7 +75,7 @@ impl Layout {
         let starts =
             (0..self.length(types, ty).unwrap_or(0)).map(|index| start.wrapping_add(index.wrapping_mul(stride)));
         match types[ty] {
-            Type::Image(_) => {}
+            Type::Image(_) | Type::Opaque(_) => {}
             Type::Scalar(scalar) => found.push((scalar, start)),
             Type::Vector { scalar, .. } => found.extend(starts.map(|start| (scalar, start))),
             Type::Matrix { scalar, rows, stride, row_major, .. } => {

@@ -53,8 +53,8 @@ impl Images {
         let view_type = match (grid.dim, grid.arrayed) {
             (Dim::One, false) => vk::ImageViewType::TYPE_1D,
             (Dim::One, true) => vk::ImageViewType::TYPE_1D_ARRAY,
-            (Dim::Two, false) => vk::ImageViewType::TYPE_2D,
-            (Dim::Two, true) => vk::ImageViewType::TYPE_2D_ARRAY,
+            (Dim::Two | Dim::Subpass, false) => vk::ImageViewType::TYPE_2D,
+            (Dim::Two | Dim::Subpass, true) => vk::ImageViewType::TYPE_2D_ARRAY,
             (Dim::Three, _) => vk::ImageViewType::TYPE_3D,
             (Dim::Cube, false) => vk::ImageViewType::CUBE,
             (Dim::Cube, true) => vk::ImageViewType::CUBE_ARRAY,

@@ -36,7 +36,8 @@ impl Splitter {
                 position = self.split_control(b, source, position);
                 continue;
             }
-            let by_component = op.is(Class::ALU | Class::CONVERGENT) && !op.is(Class::DEREF_ACCESS | Class::IO);
+            let by_component =
+                op.is(Class::ALU | Class::CONVERGENT) && !op.is(Class::DEREF_ACCESS | Class::IO | Class::TEXTURE);
             if by_component && source.shape(inst).components > 1 {
                 self.split(b, source, inst);
             } else {

@@ -89,6 +89,7 @@ impl Inliner<'_, '_, '_> {
     /// A callee does not know how its pointers are qualified, so its derefs and accesses learn that here.
     fn copy_with_qualifiers(&mut self, frame: &mut Frame, source: &Tables, inst: Inst) {
         let (b, op) = (&mut *self.b, source.op(inst));
+        b.inherit_line(source, inst);
         let operands = frame.copier.operands(b, source, inst);
         let parent = b.op(operands[0]).is(Class::DEREF).then(|| self.derefs.of(b, operands[0]));
         let inherited = parent.map(|parent| parent.access).unwrap_or_default();

@@ -83,6 +83,7 @@ impl Layouts {
         }
         let layout = match types[ty] {
             Type::Image(_) => return Err(invalid!("an image has no layout")),
+            Type::Opaque(opaque) => return Err(tepui_core::unsupported!("the type `{opaque}` in memory")),
             Type::Scalar(scalar) => Layout { ty, size: scalar.bytes(), align: scalar.bytes() },
             Type::Vector { scalar, components, .. } => {
                 self.vector(types.intern(Type::Vector { scalar, components, stride: 0 }), scalar, components)
@@ -126,6 +127,7 @@ impl Layouts {
         };
         let (size, align) = match types[ty] {
             Type::Image(_) => return Err(invalid!("an image has no layout")),
+            Type::Opaque(opaque) => return Err(tepui_core::unsupported!("the type `{opaque}` in memory")),
             Type::Scalar(scalar) => (scalar.bytes().into(), scalar.bytes()),
             Type::Vector { scalar, components, .. } => {
                 (span(components.into(), element_stride(types[ty])?, scalar.bytes()), scalar.bytes())

@@ -12,8 +12,12 @@ use tepui_core::{invalid, unsupported};
 use super::address::{Address, Buffer, aligned_to};
 use super::layout::{element_stride, member_offset};
 
-const ADDRESSABLE: Modes =
-    Modes::INPUT.union(Modes::OUTPUT).union(Modes::SYSTEM_VALUE).union(Modes::IMAGE).complement();
+const ADDRESSABLE: Modes = Modes::LOCAL
+    .union(Modes::BUFFER)
+    .union(Modes::SHARED)
+    .union(Modes::PUSH_CONSTANT)
+    .union(Modes::GLOBAL)
+    .union(Modes::CONSTANT);
 
 /// The alignments are those that the start of each memory is known to have, in bytes.
 #[derive(Deserialize)]

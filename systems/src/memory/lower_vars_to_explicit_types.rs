@@ -202,7 +202,7 @@ impl Scratch {
 /// Writes scalars into a type that [`Layouts::make`] has laid out.
 fn write_constant(types: &Types, ty: TypeId, bytes: &mut [u8], scalars: &mut impl Iterator<Item = u64>) -> Result<()> {
     let (scalar, components, columns, stride) = match types[ty] {
-        Type::Image(_) => return Ok(()),
+        Type::Image(_) | Type::Opaque(_) => return Ok(()),
         Type::Scalar(scalar) => (scalar, 1, 1, 0),
         Type::Vector { scalar, components, .. } => (scalar, components, 1, 0),
         Type::Matrix { scalar, columns, rows, stride, .. } => (scalar, rows, columns, stride),

@@ -137,7 +137,7 @@ impl Slots {
             let count = match *ty {
                 Type::Scalar(_) | Type::Vector { .. } => 1,
                 Type::Matrix { columns, .. } => columns.into(),
-                Type::Image(_) => NONE,
+                Type::Image(_) | Type::Opaque(_) => NONE,
                 Type::Array { element, .. } => {
                     types.length(id).map_or(NONE, |n| n.saturating_mul(counts[element.index()]))
                 }

@@ -136,7 +136,7 @@ impl Scratch {
         for (id, ty) in types.iter() {
             let of = |inner: TypeId| self.scalar_counts[inner.index()];
             let count = match *ty {
-                Type::Image(_) => 0,
+                Type::Image(_) | Type::Opaque(_) => 0,
                 Type::Scalar(_) => 1,
                 Type::Vector { components, .. } => components.into(),
                 Type::Matrix { columns, rows, .. } => u64::from(columns) * u64::from(rows),

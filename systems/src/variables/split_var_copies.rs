@@ -33,7 +33,7 @@ pub(super) fn for_each_leaf(
 ) -> Result<()> {
     check_growth(b)?;
     match types[derefs.of(b, destination).ty] {
-        Type::Scalar(_) | Type::Vector { .. } | Type::Image(_) => visit(b, types, derefs, sides),
+        Type::Scalar(_) | Type::Vector { .. } | Type::Image(_) | Type::Opaque(_) => visit(b, types, derefs, sides),
         Type::Array { .. } | Type::Matrix { .. } => {
             let elements = [derefs.wildcard(b, types, destination)?, derefs.wildcard(b, types, source)?];
             for_each_leaf(b, types, derefs, elements, visit)

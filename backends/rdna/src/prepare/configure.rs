@@ -63,12 +63,16 @@ fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables
     arguments.clear();
     for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BOUND)) {
         let at = variable.binding.ok_or_else(|| invalid!("a buffer or an image has no binding"))?;
-        let count = descriptor_count(types, variable.ty)?;
+
         let kind = match types.image(variable.ty) {
+            // Any use of a sampler, a texture or an acceleration structure is refused later.
+            None if variable.mode == Modes::IMAGE => continue,
             None => DescriptorKind::Buffer,
             Some(image) if image.dim == Dim::Buffer => DescriptorKind::TexelBuffer,
+            Some(image) if image.sampled => continue,
             Some(_) => DescriptorKind::Image,
         };
+        let count = descriptor_count(types, variable.ty)?;
         bindings.push(Binding { set: at.set, binding: at.binding, kind, offset: 0, stride: kind.bytes(), count });
     }
     // Of the variables that share a binding, the largest descriptor and the longest array count.

@@ -49,6 +49,7 @@ fn hardware_dim(image: Image) -> Option<isa::Dim> {
         (Dim::Two, true, false) => isa::Dim::TwoMsaa,
         (Dim::Two, true, true) => isa::Dim::TwoMsaaArray,
         (Dim::Three, ..) => isa::Dim::Three,
+        (Dim::Subpass, ..) => return None,
     })
 }
 

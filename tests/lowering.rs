@@ -1,4 +1,4 @@
-//! Every ALU and subgroup op, at every size, gives the same bits after the default systems as before them.
+//! Every ALU and subgroup op, at every size, gives the same bits after the systems that lower it as before them.
 
 #[expect(dead_code, reason = "other tests use the rest")]
 mod common;
@@ -7,8 +7,9 @@ use common::Loaded;
 use fastrand::Rng;
 use tepui_core::op::Kind;
 use tepui_core::op::eval::{decode_float, encode_float, mask};
-use tepui_core::{Op, Shape};
+use tepui_core::{Class, Op, Shape};
 use tepui_runners::dispatch::Dispatch;
+use tepui_systems::SCHEDULE;
 
 const INVOCATIONS: usize = 1024;
 
@@ -34,7 +35,7 @@ fn number(random: &mut Rng, kind: Kind, bits: u8) -> u64 {
 }
 
 /// Runs `code`, which makes `%result` from `%0`, `%1` and `%2`, on the operands that `operands` gives.
-fn check(code: &str, sizes: &[u8], result: u8, mut operands: impl FnMut() -> [u64; 3]) {
+fn check(schedule: &str, code: &str, sizes: &[u8], result: u8, mut operands: impl FnMut() -> [u64; 3]) {
     let mut text = format!(
         "shader compute workgroup=({INVOCATIONS}, 1, 1)\nfn main {{\n%id: b32 = system_value value=local_invocation_id\n\
          %buffer: b32 = resource 0, binding=0\n%start: b32 = shl %id, 5\n"
@@ -59,7 +60,7 @@ fn check(code: &str, sizes: &[u8], result: u8, mut operands: impl FnMut() -> [u6
     let words = std::iter::repeat_with(|| [0].into_iter().chain(operands())).take(INVOCATIONS).flatten();
     let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
     dispatch.add_buffer(0, 0, 0, &words.flat_map(u64::to_le_bytes).collect::<Vec<_>>());
-    let outcome = Loaded::parse(&text).and_then(|mut shader| shader.run(tepui_systems::SCHEDULE, Some(&dispatch)));
+    let outcome = Loaded::parse(&text).and_then(|mut shader| shader.run(schedule, Some(&dispatch)));
     outcome.unwrap_or_else(|error| panic!("{code}, of {sizes:?} bits: {error}"));
 }
 
@@ -79,11 +80,37 @@ fn is_specified(op: Op, bits: u8, operands: [u64; 3]) -> bool {
     }
 }
 
+fn only(systems: &str) -> String {
+    format!("[[stage]]\nname = 'test'\nsystems = [{systems}]")
+}
+
 #[test]
 fn alu_ops_survive_lowering() {
+    check_alu_ops(SCHEDULE, |_, _| true);
+}
+
+#[test]
+fn long_integers_survive_splitting() {
+    check_alu_ops(&only("'lower_int64'"), |op, bits| bits == 64 || op.alu().result.bits() == Some(64));
+}
+
+#[test]
+fn doubles_survive_expansion() {
+    check_alu_ops(&only("'lower_doubles'"), |op, bits| bits == 64 && op.is(Class::FLOAT));
+}
+
+#[test]
+fn narrow_ops_survive_widening() {
+    use Op::*;
+    let rounds_twice = |op| matches!(op, FFma | FRsq | FExp2 | FLog2 | FSin | FCos);
+    let schedule = only("{ name = 'lower_bit_size', float16 = true }, 'lower_bool_to_int32'");
+    check_alu_ops(&schedule, |op, bits| bits < 32 && !rounds_twice(op));
+}
+
+fn check_alu_ops(schedule: &str, wanted: impl Fn(Op, u8) -> bool) {
     let random = &mut Rng::with_seed(1);
     for (op, alu) in Op::ALL.iter().filter_map(|&op| Some((op, op.info().alu?))) {
-        for bits in sizes(alu.operands[alu.sizing_operand]) {
+        for bits in sizes(alu.operands[alu.sizing_operand]).into_iter().filter(|&bits| wanted(op, bits)) {
             let sizes: Vec<u8> = alu.operands.iter().map(|kind| kind.bits().unwrap_or(bits)).collect();
             let result = alu.result.bits().unwrap_or(bits);
             let code = format!(
@@ -92,7 +119,7 @@ fn alu_ops_survive_lowering() {
                 op.name(),
                 ["%0", "%1", "%2"][..sizes.len()].join(", ")
             );
-            check(&code, &sizes, result, || {
+            check(schedule, &code, &sizes, result, || {
                 let sample =
                     || [0, 1, 2].map(|at| sizes.get(at).map_or(0, |&size| number(random, alu.operands[at], size)));
                 std::iter::repeat_with(sample).find(|&operands| is_specified(op, bits, operands)).expect("no end")
@@ -103,6 +130,11 @@ fn alu_ops_survive_lowering() {
 
 #[test]
 fn division_by_constants_survives_lowering() {
+    check_division_by_constants(SCHEDULE);
+    check_division_by_constants(&only("'opt_idiv_const'"));
+}
+
+fn check_division_by_constants(schedule: &str) {
     let random = &mut Rng::with_seed(2);
     for (op, bits) in
         ["udiv", "umod", "idiv", "irem", "imod"].into_iter().flat_map(|op| [8, 16, 32, 32, 64].map(|bits| (op, bits)))
@@ -110,7 +142,7 @@ fn division_by_constants_survives_lowering() {
         for _ in 0..12 {
             let (ones, divisor) = (mask(random.u8(1..=2 * bits).min(bits)), number(random, Kind::Int, bits).max(1));
             let code = format!("%x: b{bits} = and %0, {ones}u{bits}\n%result: b{bits} = {op} %x, {divisor}u{bits}");
-            check(&code, &[bits], bits, || {
+            check(schedule, &code, &[bits], bits, || {
                 let any = number(random, Kind::Int, bits);
                 [if random.bool() { any } else { (any - any % divisor).wrapping_sub(random.u64(..2)) }, 0, 0]
             });
@@ -120,6 +152,16 @@ fn division_by_constants_survives_lowering() {
 
 #[test]
 fn subgroup_ops_survive_lowering() {
+    check_subgroup_ops(SCHEDULE);
+}
+
+#[test]
+fn subgroup_ops_survive_expansion() {
+    let ops = "'read_first_lane', 'shuffle_xor', 'shuffle', 'reduce', 'inclusive_scan', 'exclusive_scan'";
+    check_subgroup_ops(&only(&format!("{{ name = 'lower_subgroups', expand = [{ops}] }}")));
+}
+
+fn check_subgroup_ops(schedule: &str) {
     let random = &mut Rng::with_seed(3);
     for bits in sizes(Kind::Bits) {
         let mut codes = vec!["read_first_lane %0".to_owned(), "shuffle_xor %0, 0".to_owned()];
@@ -130,7 +172,7 @@ fn subgroup_ops_survive_lowering() {
         }
         for code in codes {
             let is_float = code.contains("op=f");
-            check(&format!("%result: {} = {code}", Shape::scalar(bits)), &[bits], bits, || {
+            check(schedule, &format!("%result: {} = {code}", Shape::scalar(bits)), &[bits], bits, || {
                 [
                     if is_float { encode_float(random.i8(1..4).into(), bits) } else { number(random, Kind::Int, bits) },
                     0,

@@ -5,6 +5,7 @@
 mod acceptance;
 mod assembler;
 mod images;
+mod registers;
 mod suites;
 
 use std::path::PathBuf;

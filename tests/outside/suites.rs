@@ -20,7 +20,7 @@ fn run_recorded(options: &str) -> (usize, Vec<String>) {
     run(options, &[folder("TEPUI_SHARED").join("conformance/ggml")])
 }
 
-fn assert_recorded_pass(options: &str) {
+pub fn assert_recorded_pass(options: &str) {
     for (size, least) in [(32, 193), (64, 189)] {
         let (passed, skipped) = run_recorded(&format!("{options} --subgroup {size}"));
         assert!(
@@ -70,7 +70,7 @@ fn scripts(with_images: bool) -> Vec<PathBuf> {
     paths
 }
 
-fn assert_scripts_pass(options: &str) {
+pub fn assert_scripts_pass(options: &str) {
     let (passed, skipped) = run(options, &scripts(false));
     assert!(passed >= 345 && skipped.is_empty(), "{skipped:#?}");
     let (passed, skipped) = run(options, &scripts(true));
@@ -79,7 +79,7 @@ fn assert_scripts_pass(options: &str) {
     assert!(passed >= 4 && skipped.iter().all(is_excused), "{skipped:#?}");
 }
 
-fn assert_piglit_passes(options: &str) {
+pub fn assert_piglit_passes(options: &str) {
     let mut tests = Vec::new();
     for suite in ["glsl-4.30", "arb_gpu_shader_int64"] {
         let functions =

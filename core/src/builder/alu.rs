@@ -142,6 +142,15 @@ impl Builder {
         self.fadd(a, negated)
     }
 
+    /// `x * y + z`, fused where that is allowed.
+    pub fn mul_add(&mut self, x: Def, y: impl Into<Arg>, z: impl Into<Arg>) -> Def {
+        if !self.float_flags.contains(Flags::EXACT) {
+            return self.ffma(x, y, z);
+        }
+        let product = self.fmul(x, y);
+        self.fadd(product, z)
+    }
+
     /// Truncates an integer, or extends it with zeros.
     pub fn u2u(&mut self, a: Def, bits: u8) -> Def {
         self.convert(a, bits, [Op::U2U8, Op::U2U16, Op::U2U32, Op::U2U64])

@@ -52,6 +52,32 @@ impl Builder {
         (0..self.shape(vector).components).map(|index| self.extract(vector, index)).collect()
     }
 
+    /// The `count` components from `first` on.
+    #[inline]
+    pub fn subvector(&mut self, vector: Def, first: u8, count: u8) -> Def {
+        if count == 1 {
+            return self.extract(vector, first);
+        } else if first == 0 && count == self.shape(vector).components {
+            return vector;
+        }
+        let components: Components = (first..first + count).map(|index| self.extract(vector, index)).collect();
+        self.vec(&components)
+    }
+
+    /// Joins scalars and vectors of one size into a longer vector.
+    pub fn concatenate(&mut self, parts: &[Def]) -> Def {
+        if let [only] = parts {
+            return *only;
+        }
+        let mut components = Components::new();
+        for &part in parts {
+            for index in 0..self.shape(part).components {
+                components.push(self.extract(part, index));
+            }
+        }
+        self.vec(&components)
+    }
+
     /// The component at an index that need not be constant.
     pub fn extract_dynamic(&mut self, vector: Def, index: Def) -> Def {
         if let Some(index) = self.as_const(index) {

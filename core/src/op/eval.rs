@@ -119,6 +119,25 @@ mod tests {
     }
 
     #[test]
+    fn every_op_gives_a_value_of_its_size_at_every_edge() {
+        for (op, alu) in Op::ALL.iter().filter_map(|&op| Some((op, op.info().alu?))) {
+            let sizing = alu.operands[alu.sizing_operand];
+            let fits = |&bits: &u8| sizing.bits().map_or(bits > 8 || !sizing.is_float(), |own| own == bits);
+            for bits in [8, 16, 32, 64].into_iter().filter(fits) {
+                let edges = |position: usize| {
+                    let size = alu.operands.get(position).and_then(|kind| kind.bits()).unwrap_or(bits);
+                    let infinity = encode_float(f64::INFINITY, size);
+                    [0, 1, 31, 32, 1 << (size - 1), infinity - 1, infinity, u64::MAX].map(|edge| edge & mask(size))
+                };
+                for choice in 0..512 {
+                    let values = [0, 1, 2].map(|position| edges(position)[choice >> (3 * position) & 7]);
+                    assert!(evaluate(op, bits, values) <= mask(alu.result.bits().unwrap_or(bits)));
+                }
+            }
+        }
+    }
+
+    #[test]
     fn remainders_take_the_right_sign() {
         let minus_one = mask(32);
         assert_eq!(evaluate(Op::IRem, 32, [minus_one, 100, 0]), minus_one);

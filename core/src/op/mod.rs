@@ -55,6 +55,9 @@ bitflags::bitflags! {
         const VECTOR = 1 << 19;
         /// Uses an image or a texel buffer, which is its first operand.
         const IMAGE = 1 << 24;
+        const MEMCPY = 1 << 26;
+        const MATRIX = 1 << 27;
+        const REGISTER = 1 << 28;
         /// Samples, fetches or queries a texture.
         const TEXTURE = 1 << 29;
         const RAY = 1 << 30;
@@ -101,6 +104,16 @@ pub struct Alu {
     pub sizing_operand: usize,
     /// Gives the result's bits. Those above its size are ignored.
     pub evaluate: fn(eval::Args) -> u64,
+}
+
+/// The rows, the terms in each sum and the columns of a matrix product, from how many scalars it and its factors have.
+pub fn product_dimensions(left: u8, right: u8, product: u8) -> Option<[u8; 3]> {
+    let dimensions = |terms| [left / terms, terms, right / terms];
+    let fits = |dimensions: &[u8; 3]| {
+        let [rows, terms, columns] = dimensions.map(u32::from);
+        [rows * terms, terms * columns, rows * columns] == [left, right, product].map(u32::from)
+    };
+    (1..=left).map(dimensions).find(fits)
 }
 
 /// A row of the op table.

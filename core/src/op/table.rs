@@ -106,6 +106,14 @@ ops! {
         /// A vector of scalars.
         Vec vec(; ..) -> value [];
         Extract extract(vector)<Index> -> value [];
+        /// The product of two float matrices, each a vector of its scalars by columns. The three shapes decide the
+        /// [dimensions](super::product_dimensions). Sums run in order, and are fused unless it is exact.
+        MatrixMultiply matrix_multiply(left, right) -> value [MATRIX];
+
+        /// A register of this shape, which holds a value for each lane. It is undefined until it is stored to.
+        DeclReg decl_reg() -> value [REGISTER EFFECT];
+        LoadReg load_reg(register) -> value [REGISTER READS];
+        StoreReg store_reg(register, value) [REGISTER EFFECT];
 
         /// Opens a region that breaks can leave.
         Block block() [CONTROL];
@@ -156,6 +164,8 @@ ops! {
         StoreDeref store_deref(deref, value) [DEREF_ACCESS EFFECT];
         /// The two types may differ in layout.
         CopyDeref copy_deref(destination, source) [DEREF_ACCESS COPY READS EFFECT];
+        /// Copies a number of bytes, whatever the types, between ranges that do not overlap.
+        MemcpyDeref memcpy_deref(destination, source, bytes) [DEREF_ACCESS MEMCPY READS EFFECT];
         /// A compare-and-swap has the expected value as its last operand, like the other atomics.
         AtomicDeref atomic_deref(deref, value; ..)<Memory> -> value [DEREF_ACCESS READS EFFECT];
         /// How many elements of a runtime array fit in its buffer.

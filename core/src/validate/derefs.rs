@@ -84,6 +84,9 @@ impl Function<'_> {
                 ensure!(alike(types, ty, self.deref(source).ty), "its two types differ in more than layout");
                 ensure!(self.wildcards(pointer) == self.wildcards(source), "its wildcards do not pair up");
             }
+            Op::MemcpyDeref => {
+                ensure!(self.wildcards(code.operand(inst, 1)).is_empty(), "only a copy may use a wildcard");
+            }
             Op::DerefAddress => {
                 ensure!(code.shape(inst) == modes.address_shape(), "its result must be {}", modes.address_shape());
             }

@@ -17,12 +17,24 @@ impl Function<'_> {
         ensure!(code.classes().contains(info.class), "the function does not list its class");
         ensure!(shape.components < 2 || code.classes().contains(Class::VECTOR), "the function does not list vectors");
         self.check_derefs(inst)?;
+        self.check_registers(inst)?;
         match &info.alu {
             Some(alu) => self.check_alu(inst, alu),
             None => {
                 self.check_operands(inst).and_then(|()| self.check_result(inst)).and_then(|()| self.check_attr(inst))
             }
         }
+    }
+
+    fn check_registers(self, inst: Inst) -> Check {
+        let (code, op) = (self.code, self.code.op(inst));
+        for (position, &operand) in code.operands(inst).iter().enumerate() {
+            let needs_register = op.is(Class::REGISTER) && position == 0;
+            ensure!(needs_register == (code.op(operand) == Op::DeclReg), "it confuses a register with a value");
+            let moved = code.operands(inst).get(1).copied().unwrap_or(inst.def());
+            ensure!(!needs_register || code.shape(operand) == code.shape(moved), "its register has another shape");
+        }
+        Ok(())
     }
 
     fn check_alu(self, inst: Inst, alu: &Alu) -> Check {
@@ -45,6 +57,7 @@ impl Function<'_> {
             let shape = code.shape(operand);
             let fits = match name {
                 "condition" => shape == Shape::BOOL,
+                "bytes" => shape == Shape::B32,
                 "offset" if matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal) => shape == Shape::B64,
                 "offset" if op == Op::InterpDerefAtOffset => shape.components == 2,
                 "position" => shape.components == 2,
@@ -72,6 +85,11 @@ impl Function<'_> {
             Op::Extract => {
                 let vector = code.shape(operands[0]);
                 shape == Shape::scalar(vector.bits) && code.attr::<u32>(inst) < vector.components.into()
+            }
+            Op::MatrixMultiply => {
+                let [left, right] = [0, 1].map(|position| code.shape(operands[position]));
+                let dimensions = crate::op::product_dimensions(left.components, right.components, shape.components);
+                dimensions.is_some() && shape.bits > 8 && [left.bits, right.bits] == [shape.bits; 2]
             }
             Op::Spec => {
                 let spec = self.shader.specs.0.get(code.attr::<SpecId>(inst).index());

@@ -59,6 +59,10 @@ impl Declarations<'_> {
     }
 
     pub(super) fn add_global(&mut self, id: Id, variable: Variable) {
+        // What feeds an invariant output must not depend on the code around it, and is not known until it is built.
+        if variable.mode == Modes::OUTPUT && variable.flags.contains(VariableFlags::INVARIANT) {
+            self.r.m.float_flags |= Flags::EXACT;
+        }
         let var = self.r.add_named(id, variable);
         self.r.m.globals.push(var);
     }

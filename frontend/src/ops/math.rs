@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use tepui_core::builder::Arg;
-use tepui_core::{Builder, Def, Flags, Op, View};
+use tepui_core::{Builder, Def, Op, View};
 
 /// Combines the components of a vector.
 pub fn reduce(b: &mut Builder, op: Op, vector: Def) -> Def {
@@ -16,15 +16,6 @@ pub fn same_truth(b: &mut Builder, x: Def, y: Def) -> Def {
     b.not(differ)
 }
 
-/// `x * y + z`, fused where that is allowed.
-pub fn mul_add(b: &mut Builder, x: Def, y: impl Into<Arg>, z: impl Into<Arg>) -> Def {
-    if !b.float_flags.contains(Flags::EXACT) {
-        return b.ffma(x, y, z);
-    }
-    let product = b.fmul(x, y);
-    b.fadd(product, z)
-}
-
 pub fn scale(b: &mut Builder, vector: Def, scalar: Def) -> Def {
     let factor = b.splat(scalar, b.shape(vector).components);
     b.fmul(vector, factor)
@@ -33,7 +24,7 @@ pub fn scale(b: &mut Builder, vector: Def, scalar: Def) -> Def {
 pub fn dot(b: &mut Builder, x: Def, y: Def) -> Def {
     let (x, y) = (b.components(x), b.components(y));
     let first = b.fmul(x[0], y[0]);
-    x.iter().zip(&y).skip(1).fold(first, |sum, (&x, &y)| mul_add(b, x, y, sum))
+    x.iter().zip(&y).skip(1).fold(first, |sum, (&x, &y)| b.mul_add(x, y, sum))
 }
 
 /// `x * y - z * w`.
@@ -73,7 +64,7 @@ pub fn reflect(b: &mut Builder, incident: Def, normal: Def) -> Def {
     let cosine = dot(b, normal, incident);
     let factor = b.fmul(cosine, -2.0);
     let factor = b.splat(factor, b.shape(normal).components);
-    mul_add(b, normal, factor, incident)
+    b.mul_add(normal, factor, incident)
 }
 
 pub fn refract(b: &mut Builder, incident: Def, normal: Def, eta: Def) -> Def {
@@ -82,7 +73,7 @@ pub fn refract(b: &mut Builder, incident: Def, normal: Def, eta: Def) -> Def {
     let refracted = b.fmul(eta_squared, sine_squared);
     let k = b.fsub(1.0, refracted);
     let root = b.fsqrt(k);
-    let factor = mul_add(b, eta, cosine, root);
+    let factor = b.mul_add(eta, cosine, root);
     let (along, across) = (scale(b, incident, eta), scale(b, normal, factor));
     let (direction, is_reflected) = (b.fsub(along, across), b.flt(k, 0.0));
     let is_reflected = b.splat(is_reflected, b.shape(normal).components);
@@ -94,7 +85,7 @@ pub fn remainder(b: &mut Builder, x: Def, y: Def, round: Op) -> Def {
     let quotient = b.fdiv(x, y);
     let whole = b.alu(round, &[quotient]);
     let negated = b.fneg(y);
-    mul_add(b, negated, whole, x)
+    b.mul_add(negated, whole, x)
 }
 
 /// Rounds through 16 bits, where a denormal becomes a zero of its sign.
@@ -129,14 +120,14 @@ pub const FLOAT_ORDER: [Op; 2] = [Op::FMax, Op::FMin];
 pub fn mix(b: &mut Builder, [x, y, t]: [Def; 3]) -> Def {
     let rest = b.fsub(1.0, t);
     let first = b.fmul(x, rest);
-    mul_add(b, y, t, first)
+    b.mul_add(y, t, first)
 }
 
 pub fn smooth_step(b: &mut Builder, [low, high, x]: [Def; 3]) -> Def {
     let (distance, range) = (b.fsub(x, low), b.fsub(high, low));
     let t = b.fdiv(distance, range);
     let t = b.fsat(t);
-    let (square, line) = (b.fmul(t, t), mul_add(b, t, -2.0, 3.0));
+    let (square, line) = (b.fmul(t, t), b.mul_add(t, -2.0, 3.0));
     b.fmul(square, line)
 }
 
@@ -169,7 +160,7 @@ pub fn tan(b: &mut Builder, x: Def) -> Def {
 pub fn hyperbolic(b: &mut Builder, x: Def, sign: f64) -> Def {
     let negated = b.fneg(x);
     let (rising, falling) = (exp(b, x), exp(b, negated));
-    let sum = mul_add(b, falling, sign, rising);
+    let sum = b.mul_add(falling, sign, rising);
     b.fmul(sum, 0.5)
 }
 
@@ -193,7 +184,7 @@ pub fn asinh(b: &mut Builder, x: Def) -> Def {
 
 /// `log(x + sqrt(x * x + offset))`.
 pub fn log_of_root(b: &mut Builder, x: Def, offset: f64) -> Def {
-    let square = mul_add(b, x, x, offset);
+    let square = b.mul_add(x, x, offset);
     let root = b.fsqrt(square);
     let sum = b.fadd(x, root);
     log(b, sum)
@@ -246,8 +237,8 @@ pub fn atan2(b: &mut Builder, y: Def, x: Def) -> Def {
     let (quotient, diagonal) = (b.fdiv(short, long), sign(b, long));
     let t = b.select(is_diagonal, diagonal, quotient);
     let square = b.fmul(t, t);
-    let first = mul_add(b, square, SERIES[0], SERIES[1]);
-    let series = SERIES[2..].iter().chain(&[1.0]).fold(first, |sum, &term| mul_add(b, sum, square, term));
+    let first = b.mul_add(square, SERIES[0], SERIES[1]);
+    let series = SERIES[2..].iter().chain(&[1.0]).fold(first, |sum, &term| b.mul_add(sum, square, term));
     let angle = b.fmul(series, t);
     let complement = b.fsub(FRAC_PI_2, angle);
     let angle = b.select(is_steep, complement, angle);

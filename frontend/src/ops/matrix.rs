@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use rspirv::spirv::Op as Spv;
 use tepui_core::shader::Type;
-use tepui_core::{Builder, Def, Shape, View};
+use tepui_core::{Builder, Def, Op, Shape, View};
 
 use super::math;
 use crate::error::Result;
@@ -33,13 +33,15 @@ impl Reader<'_> {
             Spv::VectorTimesMatrix => {
                 let columns = self.columns(i.word(4)?)?;
                 let vector = self.shaped(first, self.b.shape(columns[0]))?;
-                let components: Line = columns.iter().map(|&column| math::dot(self.b, vector, column)).collect();
-                Line::from_iter([self.b.vec(&components)])
+                let row = product(self.b, &[vector], &columns, [1, columns.len() as u8])?;
+                Line::from_iter([row])
             }
             Spv::OuterProduct => {
                 let (column, row) = (self.float(first)?, self.float(i.word(4)?)?);
                 ensure!(self.b.bits(column) == self.b.bits(row), "the operands differ in size");
-                self.b.components(row).iter().map(|&scalar| math::scale(self.b, column, scalar)).collect()
+                let size = [column, row].map(|vector| self.b.shape(vector).components);
+                let whole = product(self.b, &[column], &[row], size)?;
+                split(self.b, whole, size)
             }
             _ => {
                 let (columns, second) = (self.columns(first)?, i.word(4)?);
@@ -49,7 +51,9 @@ impl Reader<'_> {
                 };
                 let needed = Shape::new(self.b.bits(columns[0]), columns.len() as u8);
                 ensure!(self.b.shape(vectors[0]) == needed, "the operands do not fit each other");
-                vectors.iter().map(|&vector| times_vector(self.b, &columns, vector)).collect()
+                let size = [self.b.shape(columns[0]).components, vectors.len() as u8];
+                let whole = product(self.b, &columns, &vectors, size)?;
+                split(self.b, whole, size)
             }
         };
         self.define_checked(i, &result)
@@ -72,13 +76,17 @@ fn transpose(b: &mut Builder, columns: &[Def]) -> Line {
     (0..rows).map(row).collect()
 }
 
-fn times_vector(b: &mut Builder, columns: &[Def], vector: Def) -> Def {
-    let (weights, rows) = (b.components(vector), b.shape(columns[0]).components);
-    let first = math::scale(b, columns[0], weights[0]);
-    columns.iter().zip(weights).skip(1).fold(first, |sum, (&column, weight)| {
-        let weight = b.splat(weight, rows);
-        math::mul_add(b, column, weight, sum)
-    })
+/// The product of two lists of columns as one value, which `lower_matrices` expands.
+fn product(b: &mut Builder, left: &[Def], right: &[Def], [rows, columns]: [u8; 2]) -> Result<Def> {
+    let is_short = |&column: &Def| b.shape(column).components <= 4 && b.bits(column) > 8;
+    ensure!(left.iter().chain(right).all(is_short), "a matrix is not of floats, or has more than four rows or columns");
+    let factors = [b.concatenate(left), b.concatenate(right)];
+    let shape = Shape::new(b.bits(left[0]), rows * columns);
+    Ok(b.emit(Op::MatrixMultiply, shape, &factors, (), b.float_flags))
+}
+
+fn split(b: &mut Builder, matrix: Def, [rows, columns]: [u8; 2]) -> Line {
+    (0..columns).map(|column| b.subvector(matrix, column * rows, rows)).collect()
 }
 
 pub struct Square(ArrayVec<Line, 4>);

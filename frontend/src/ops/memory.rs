@@ -180,10 +180,28 @@ impl Reader<'_> {
         }
         let ty = self.pointee_of(destination)?;
         self.m.check_alike(self.pointee_of(source)?, ty)?;
+        let ([destination, source], flags) = self.copy_sides([destination, source], all)?;
+        self.copy(destination, source, ty, flags)
+    }
+
+    pub(super) fn read_sized_copy(&mut self, i: Instruction) -> Result {
+        let [destination, source, size] = i.operands()?;
+        let ([destination, source], flags) = self.copy_sides([destination, source], i.rest(4))?;
+        self.writable(destination)?;
+        let size = self.value(size)?;
+        let shape = tepui_core::View::shape(self.b, size);
+        ensure!(shape.components == 1 && shape.bits > 1, "the size is not an integer");
+        let bytes = self.b.u2u(size, 32);
+        self.b.emit(Op::MemcpyDeref, Shape::VOID, &[destination, source, bytes], (), flags);
+        Ok(())
+    }
+
+    /// The derefs of a copy's destination and source, and its flags.
+    fn copy_sides(&mut self, [destination, source]: [Id; 2], all: &[u32]) -> Result<([Def; 2], Flags)> {
         let mut operands = all;
         let (destination, written) = self.access(destination, &mut operands)?;
         // A single set of operands is for both sides.
         let (source, read) = self.access(source, &mut if operands.is_empty() { all } else { operands })?;
-        self.copy(destination, source, ty, written | read)
+        Ok(([destination, source], written | read))
     }
 }

@@ -57,6 +57,7 @@ impl Reader<'_> {
             Spv::Load => self.read_load(i),
             Spv::Store => self.store(i.word(1)?, i.word(2)?, i.rest(3)),
             Spv::CopyMemory => self.copy_memory(i.operands()?, i.rest(3)),
+            Spv::CopyMemorySized => self.read_sized_copy(i),
             Spv::AccessChain | Spv::InBoundsAccessChain => self.read_access_chain(i, false),
             Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => self.read_access_chain(i, true),
             Spv::ArrayLength | Spv::UntypedArrayLengthKHR => self.read_array_length(i),

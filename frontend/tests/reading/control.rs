@@ -127,3 +127,27 @@ fn a_block_that_leaves_a_loop_runs_with_the_lanes_of_its_iteration() {
     )
     .check(&[1, 2, 2, 3, 3, 3], |x| x);
 }
+
+#[test]
+fn a_continue_block_may_be_unreachable() {
+    body(
+        "Branch %head; %head = Label; %n = Phi %u32 %x %entry %next %latch; LoopMerge %done %latch 0; Branch %body
+        %body = Label; %result = IAdd %u32 %n #5; Branch %done
+        %latch = Label; %next = IAdd %u32 %n #1; Branch %head; %done = Label",
+    )
+    .check(&SMALL, |x| x + 5);
+}
+
+#[test]
+fn a_switch_may_merge_at_the_continue_block() {
+    body(
+        "Branch %head; %head = Label; %n = Phi %u32 #0 %entry %next %latch; %sum = Phi %u32 #0 %entry %result %latch
+        LoopMerge %done %latch 0; Branch %body
+        %body = Label; SelectionMerge %latch 0; Switch %n %latch 1 %add 2 %skip 4 %add
+        %add = Label; %added = IAdd %u32 %sum %n; Branch %latch
+        %skip = Label; Branch %latch
+        %latch = Label; %result = Phi %u32 %sum %body %added %add %sum %skip; %next = IAdd %u32 %n #1
+        %more = ULessThan %bool %n %x; BranchConditional %more %head %done; %done = Label",
+    )
+    .check(&SMALL, |x| (0..=x).filter(|n| [1, 4].contains(n)).sum());
+}

@@ -31,9 +31,9 @@ impl Kernel<'_> {
         format!(
             "Capability Shader; %glsl = ExtInstImport \"GLSL.std.450\"; MemoryModel Logical GLSL450
             EntryPoint GLCompute %main \"main\" %index %buffer; ExecutionMode %main LocalSize {invocations} 1 1
+            {decorations}
             Decorate %index BuiltIn LocalInvocationIndex; Decorate %words ArrayStride 4; Decorate %block Block
             MemberDecorate %block 0 Offset 0; Decorate %buffer DescriptorSet 0; Decorate %buffer Binding 0
-            {decorations}
             %void = TypeVoid; %action = TypeFunction %void; %bool = TypeBool; %u32 = TypeInt 32 0; %f32 = TypeFloat 32
             %u64 = TypeInt 64 0; %uvec2 = TypeVector %u32 2; %uvec4 = TypeVector %u32 4; %vec2 = TypeVector %f32 2
             %vec3 = TypeVector %f32 3; %local = TypePointer Function %u32

@@ -107,3 +107,85 @@ fn subgroup_operations_name_the_right_lanes() {
     assert_eq!(body("%result = GroupNonUniformShuffleUp %u32 #3 %x #2").run(&lanes)[2..], lanes[..30]);
     assert_eq!(body("%result = GroupNonUniformShuffleDown %u32 #3 %x #2").run(&lanes)[..30], lanes[2..]);
 }
+
+#[test]
+fn remainders_are_defined_for_negative_divisors() {
+    body("%result = SRem %u32 %x #-100").check(&EDGES, |x| (x as i32 % -100) as u32);
+    body("%result = SMod %u32 %x #-100").check(&EDGES, |x| (-(-i64::from(x as i32)).rem_euclid(100)) as u32);
+}
+
+#[test]
+fn a_shift_count_has_any_width_and_wraps_at_that_of_the_value() {
+    let counts = [0, 1, 15, 16, 17, 31, 32, 33, 70];
+    body("%count = UConvert %u64 %x; %result = ShiftLeftLogical %u32 #3 %count").check(&counts, |x| 3 << (x % 32));
+    let body = "%v = UConvert %u16 #-1; %r = ShiftRightLogical %u16 %v %x; %result = UConvert %u32 %r";
+    Kernel { declarations: "%u16 = TypeInt 16 0", body, ..Kernel::default() }.check(&counts, |x| 0xffff >> (x % 16));
+}
+
+#[test]
+fn a_negated_comparison_holds_for_nan_and_nmin_drops_it() {
+    let inputs = [0.0, 2.0, f32::NAN].map(f32::to_bits);
+    let run = |code: &str| body(&format!("%f = Bitcast %f32 %x; {code}")).run(&inputs);
+    let negated = "%p = FOrdLessThan %bool %f #1.0; %q = LogicalNot %bool %p; %result = Select %u32 %q #1 #0";
+    assert_eq!(run(negated), [0, 1, 1]);
+    for (name, expected) in [("NMin", [-0.0, -0.0, -0.0]), ("NMax", [0.0, 2.0, -0.0])] {
+        let code = format!("%r = ExtInst %f32 %glsl {name} %f #-0.0; %result = Bitcast %u32 %r");
+        assert_eq!(run(&code), expected.map(f32::to_bits), "{name}");
+    }
+}
+
+#[test]
+fn signed_zeros_and_nan_are_kept_by_a_switch_of_their_own() {
+    let decorations = "ExecutionMode %main SignedZeroInfNanPreserve 32";
+    let check = |code: &str, input: f32, expected: fn(f32) -> bool| {
+        let body = &format!("%f = Bitcast %f32 %x; %r = {code}; %result = Bitcast %u32 %r");
+        let found = Kernel { decorations, body, ..Kernel::default() }.run(&[input.to_bits()]);
+        assert!(expected(f32::from_bits(found[0])), "{code}");
+    };
+    check("FAdd %f32 %f #0.0", -0.0, f32::is_sign_positive);
+    check("FSub %f32 #0.0 %f", 0.0, f32::is_sign_positive);
+    check("FMul %f32 %f #0.0", f32::INFINITY, f32::is_nan);
+    let body = "%f = Bitcast %f32 %x; %r = ExtInst %f32 %glsl FMix %f #3.0 %f; %result = Bitcast %u32 %r";
+    assert!(Kernel { decorations, body, ..Kernel::default() }.read().contains("ffma"));
+}
+
+#[test]
+fn an_invariant_output_makes_arithmetic_exact() {
+    let read = |decoration: &str| {
+        crate::harness::Front::new(true).describe(&format!(
+            "Capability Shader; MemoryModel Logical GLSL450; EntryPoint Vertex %main \"main\" %in %out
+            Decorate %in Location 0; Decorate %out Location 0; {decoration}
+            %void = TypeVoid; %action = TypeFunction %void; %f32 = TypeFloat 32; %vec2 = TypeVector %f32 2
+            %to_in = TypePointer Input %vec2; %in = Variable %to_in Input
+            %to_out = TypePointer Output %f32; %out = Variable %to_out Output
+            %main = Function %void 0 %action; %entry = Label
+            %v = Load %vec2 %in; %square = Dot %f32 %v %v; Store %out %square; Return; FunctionEnd"
+        ))
+    };
+    let (free, invariant) = (read("Decorate %out Component 0"), read("Decorate %out Invariant"));
+    assert!(free.contains("ffma"), "{free}");
+    assert!(!invariant.contains("ffma") && invariant.contains("exact"), "{invariant}");
+}
+
+#[test]
+fn float_modes_keep_the_folder_away() {
+    let body = "%r = FMul %f32 #1.0e-30 #1.0e-10; %result = Bitcast %u32 %r";
+    assert!(!Kernel { body, ..Kernel::default() }.read().contains("fmul"));
+    for decorations in ["ExecutionMode %main DenormFlushToZero 32", "ExecutionMode %main RoundingModeRTZ 32"] {
+        let text = Kernel { decorations, body, ..Kernel::default() }.read();
+        assert!(text.contains("fmul"), "{text}");
+    }
+}
+
+#[test]
+fn all_equal_compares_floats_as_floats() {
+    let kernel = body("%f = Bitcast %f32 %x; %p = GroupNonUniformAllEqual %bool #3 %f; %result = Select %u32 %p #1 #0");
+    assert_eq!(kernel.run(&[0.0, -0.0].map(f32::to_bits)), [1, 1]);
+    assert_eq!(kernel.run(&[f32::NAN.to_bits(); 2]), [0, 0]);
+}
+
+#[test]
+fn a_sized_copy_moves_that_many_bytes() {
+    body("%from = AccessChain %to_word %buffer #0 #3; CopyMemorySized %place %from %lane; %result = Load %u32 %place")
+        .check(&[0, 1, 2, 0x1122_3344], |x| [0, 0x44, 0x3344].get(x as usize).copied().unwrap_or(x));
+}

@@ -83,6 +83,14 @@ impl Subgroup<'_> {
                 self.access(inst, 1, self.pointer(modes, self.get(deref, 0, lane), lane), Some(stride), memories)
             }),
             Op::CopyDeref => self.copy(inst, memories),
+            Op::MemcpyDeref => lanes(self.active).try_for_each(|lane| {
+                let side = |side: Def| self.pointer(self.describe(side).modes, self.get(side, 0, lane), lane);
+                let [to, from] = code.args(inst).map(side);
+                (0..self.scalar(inst, 2, lane)).try_for_each(|offset| {
+                    let byte = memories.load(from.plus(offset), 8)?;
+                    memories.store(to.plus(offset), 8, byte)
+                })
+            }),
             Op::DerefAddress => self.define(inst, |this, component, lane| {
                 let is_resource = modes.intersects(Modes::BUFFER) && component == 0;
                 Ok(this.get(deref, 0, lane) >> if is_resource { 32 } else { 0 } & eval::mask(code.bits(inst)))

@@ -165,6 +165,12 @@ impl<'a> Subgroup<'a> {
             _ if op.is(Class::DEREF_ACCESS) => self.access_deref(inst, memories)?,
             _ if op.is(Class::MEMORY) => self.access_address(inst, memories)?,
             _ if op.is(Class::SUBGROUP) => self.cross_lane(inst),
+            Op::MatrixMultiply => self.multiply_matrices(inst)?,
+            Op::DeclReg => self.define_all(inst, |_, _, _| GARBAGE & eval::mask(code.bits(inst))),
+            Op::LoadReg => self.define_all(inst, |this, component, lane| this.get(operands[0], component, lane)),
+            Op::StoreReg => {
+                self.define_all(operands[0].inst(), |this, component, lane| this.get(operands[1], component, lane))
+            }
             Op::Vec => self.define_all(inst, |this, component, lane| this.get(operands[component], 0, lane)),
             Op::Extract => {
                 self.define_all(inst, |this, _, lane| this.get(operands[0], code.attr::<u32>(inst) as usize, lane))
@@ -199,6 +205,25 @@ impl<'a> Subgroup<'a> {
                 words[result + word] = (alu.evaluate)(eval::Args { bits, values }) & result_mask;
             }
         }
+    }
+
+    fn multiply_matrices(&mut self, inst: Inst) -> Step {
+        let (code, [left, right]) = (self.code, self.code.args(inst));
+        let scalars = |def: Def| code.shape(def).components;
+        let dimensions = tepui_core::op::product_dimensions(scalars(left), scalars(right), scalars(inst.def()));
+        let [rows, terms, _] = dimensions.ok_or("its factors do not fit")?.map(usize::from);
+        let apply = |op, values| eval::evaluate(op, code.bits(inst), values);
+        self.define(inst, |this, at, lane| {
+            let factors =
+                |term| [this.get(left, term * rows + at % rows, lane), this.get(right, at / rows * terms + term, lane)];
+            let product = |[x, y]: [u64; 2]| apply(Op::FMul, [x, y, 0]);
+            Ok((1..terms).map(factors).fold(product(factors(0)), |sum, [x, y]| {
+                match code.flags(inst).contains(tepui_core::Flags::EXACT) {
+                    true => apply(Op::FAdd, [product([x, y]), sum, 0]),
+                    false => apply(Op::FFma, [x, y, sum]),
+                }
+            }))
+        })
     }
 
     fn access_address(&mut self, inst: Inst, memories: &mut Memories) -> Step {

@@ -2,48 +2,51 @@
 
 use tepui_core::{Builder, Def, Flags, Op, View};
 
-use super::lower_alu::lowered;
+use super::expansion::Build;
 
-pub(super) fn expand(b: &mut Builder, op: Op, dividend: Def, divisor: Def) -> Def {
+pub(super) fn divides(op: Op) -> bool {
+    matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod)
+}
+
+pub(super) fn expand(b: &mut Builder, op: Op, dividend: Def, divisor: Def, build: Build) -> Def {
     if matches!(op, Op::UDiv | Op::UMod) {
-        return unsigned(b, dividend, divisor, op == Op::UMod);
+        return unsigned(b, dividend, divisor, op == Op::UMod, build);
     }
-    let magnitudes = [dividend, divisor].map(|value| lowered(b, Op::IAbs, &[value]));
-    let magnitude = unsigned(b, magnitudes[0], magnitudes[1], op != Op::IDiv);
-    let signs = lowered(b, Op::Xor, &[dividend, divisor]);
+    let magnitudes = [dividend, divisor].map(|value| build(b, Op::IAbs, &[value]));
+    let magnitude = unsigned(b, magnitudes[0], magnitudes[1], op != Op::IDiv, build);
+    let signs = build(b, Op::Xor, &[dividend, divisor]);
     let is_negative = b.ilt(if op == Op::IDiv { signs } else { dividend }, 0);
     let negated = b.ineg(magnitude);
-    let result = lowered(b, Op::Select, &[is_negative, negated, magnitude]);
+    let result = build(b, Op::Select, &[is_negative, negated, magnitude]);
     if op != Op::IMod {
         return result;
     }
     let (signs_differ, inexact) = (b.ilt(signs, 0), b.ine(magnitude, 0));
     let (wraps, wrapped) = (b.and(signs_differ, inexact), b.iadd(result, divisor));
-    lowered(b, Op::Select, &[wraps, wrapped, result])
+    build(b, Op::Select, &[wraps, wrapped, result])
 }
 
-fn unsigned(b: &mut Builder, dividend: Def, divisor: Def, wants_remainder: bool) -> Def {
+fn unsigned(b: &mut Builder, dividend: Def, divisor: Def, wants_remainder: bool, build: Build) -> Def {
     let known = b.as_const(divisor);
     if let Some(power) = known.filter(|divisor| divisor.is_power_of_two()) {
         let low_bits = b.constant(b.bits(dividend), power - 1);
         return if wants_remainder {
-            lowered(b, Op::And, &[dividend, low_bits])
+            build(b, Op::And, &[dividend, low_bits])
         } else {
             b.ushr(dividend, power.ilog2())
         };
     }
-    if b.bits(dividend) == 64 {
-        return long_division(b, dividend, divisor)[usize::from(wants_remainder)];
-    }
-    let Some(known) = known.filter(|&divisor| divisor != 0) else {
-        return by_reciprocal(b, dividend, divisor, wants_remainder);
+    let quotient = match (known.filter(|&divisor| divisor != 0), b.bits(dividend)) {
+        (None, 64) => return long_division(b, dividend, divisor, build)[usize::from(wants_remainder)],
+        (None, _) => return by_reciprocal(b, dividend, divisor, wants_remainder),
+        (Some(known), 64) => by_long_constant(b, dividend, known, build),
+        (Some(known), _) => by_constant(b, dividend, known),
     };
-    let quotient = by_constant(b, dividend, known);
-    if wants_remainder { remainder(b, dividend, divisor, quotient) } else { quotient }
+    if wants_remainder { remainder(b, dividend, divisor, quotient, build) } else { quotient }
 }
 
-fn remainder(b: &mut Builder, dividend: Def, divisor: Def, quotient: Def) -> Def {
-    let product = b.imul(quotient, divisor);
+fn remainder(b: &mut Builder, dividend: Def, divisor: Def, quotient: Def, build: Build) -> Def {
+    let product = build(b, Op::IMul, &[quotient, divisor]);
     b.isub(dividend, product)
 }
 
@@ -65,11 +68,23 @@ fn by_constant(b: &mut Builder, dividend: Def, divisor: u64) -> Def {
     if factor(shift) < 1 << 32 {
         return b.ushr(high, shift - 32);
     }
-    // The factor has 33 bits, so add the dividend once more, halving to stay in range.
+    add_top_bit(b, dividend, high, shift - 32)
+}
+
+/// The same in 64 bits, with the 65-bit factor that is exact for every dividend.
+fn by_long_constant(b: &mut Builder, dividend: Def, divisor: u64, build: Build) -> Def {
+    let (shift, divisor) = (divisor.ilog2() + 1, u128::from(divisor));
+    let factor = b.constant(64, ((((1 << shift) - divisor) << 64) / divisor + 1) as u64);
+    let high = build(b, Op::UMulHigh, &[dividend, factor]);
+    add_top_bit(b, dividend, high, shift)
+}
+
+/// For a factor that is one bit too wide, adds the dividend once more before the shift, halving to stay in range.
+fn add_top_bit(b: &mut Builder, dividend: Def, high: Def, shift: u32) -> Def {
     let gap = b.isub(dividend, high);
     let half_gap = b.ushr(gap, 1);
     let mean = b.iadd(half_gap, high);
-    b.ushr(mean, shift - 33)
+    b.ushr(mean, shift - 1)
 }
 
 /// Estimates `2^32 / divisor` from below in floats and refines it once, which leaves the quotient at most two short.
@@ -83,7 +98,7 @@ fn by_reciprocal(b: &mut Builder, dividend: Def, divisor: Def, wants_remainder: 
     let correction = b.umul_high(estimate, error);
     let factor = b.iadd(estimate, correction);
     let mut quotient = b.umul_high(dividend, factor);
-    let mut rest = remainder(b, dividend, divisor, quotient);
+    let mut rest = remainder(b, dividend, divisor, quotient, Builder::alu);
     for _ in 0..2 {
         let is_short = b.uge(rest, divisor);
         if !wants_remainder {
@@ -97,7 +112,7 @@ fn by_reciprocal(b: &mut Builder, dividend: Def, divisor: Def, wants_remainder: 
 }
 
 /// The quotient and the remainder of 64-bit numbers, a bit at a time. The quotient shifts in as the dividend shifts out.
-fn long_division(b: &mut Builder, dividend: Def, divisor: Def) -> [Def; 2] {
+fn long_division(b: &mut Builder, dividend: Def, divisor: Def, build: Build) -> [Def; 2] {
     let initial = [dividend, b.constant(64, 0), b.u32(64)];
     let label = b.begin_loop(&initial, Flags::DONT_UNROLL);
     let [bits, rest, steps] = [0, 1, 2].map(|index| b.results()[index]);
@@ -106,7 +121,7 @@ fn long_division(b: &mut Builder, dividend: Def, divisor: Def) -> [Def; 2] {
     let rest = b.iadd(doubled, next_bit);
     let covers = b.uge(rest, divisor);
     let (fits, reduced) = (b.or(overflows, covers), b.isub(rest, divisor));
-    let rest = lowered(b, Op::Select, &[fits, reduced, rest]);
+    let rest = build(b, Op::Select, &[fits, reduced, rest]);
     let (shifted, digit) = (b.shl(bits, 1), b.b2i(fits, 32));
     let digit = b.pack64(digit, 0);
     let bits = b.iadd(shifted, digit);

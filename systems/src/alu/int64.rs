@@ -76,7 +76,7 @@ pub(super) fn expand(b: &mut Builder, op: Op, [x, y, z]: [Def; 3]) -> Option<Def
     })
 }
 
-fn by_halves(b: &mut Builder, mut half: impl FnMut(&mut Builder, usize) -> Def) -> Def {
+pub(super) fn by_halves(b: &mut Builder, mut half: impl FnMut(&mut Builder, usize) -> Def) -> Def {
     let (low, high) = (half(b, 0), half(b, 1));
     b.pack64(low, high)
 }

@@ -1,8 +1,8 @@
 //! Expands ALU ops into those that hardware has.
 
-use arrayvec::ArrayVec;
 use tepui_core::{Builder, Class, Def, Edit, Op, Progress, Rewriter, View};
 
+use super::lower_bit_size::{extension, widen};
 use super::{division, float, int64};
 
 /// Expands the scalar ALU ops that 32-bit hardware lacks. Afterwards:
@@ -37,41 +37,16 @@ fn expand(b: &mut Builder, op: Op, bits: u8, operands: [Def; 3]) -> Option<Def> 
     match op {
         _ if op.is(Class::FLOAT) => float::expand(b, op, bits, x, y),
         Op::U2U64 | Op::I2I64 => Some(int64::extend(b, x, op == Op::I2I64)),
-        _ if bits < 32 => widen(b, op, bits, x, y),
-        Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod => Some(division::expand(b, op, x, y)),
+        _ if bits < 32 && (extension(op).is_none() || ignores_upper_bits(b, op, y)) => None,
+        _ if bits < 32 => Some(widen(b, op, bits, operands, lowered)),
+        _ if division::divides(op) => Some(division::expand(b, op, x, y, lowered)),
         _ if bits == 64 => int64::expand(b, op, operands),
         _ => None,
     }
 }
 
-/// Does an 8- or 16-bit op in 32 bits.
-fn widen(b: &mut Builder, op: Op, bits: u8, x: Def, y: Def) -> Option<Def> {
+/// Whether a narrow op gives the right low bits whatever a register holds above its operands.
+fn ignores_upper_bits(b: &Builder, op: Op, y: Def) -> bool {
     use Op::*;
-    let signed = match op {
-        Shl if b.op(y) == Const => return None,
-        IShr | IMulHigh | IDiv | IRem | IMod | IAbs | IMin | IMax | IFindMsb | ILt | IGe => true,
-        Shl | UShr | UMulHigh | UDiv | UMod | UMin | UMax | UFindMsb | ULt | UGe | IEq | INe => false,
-        BitReverse | BitCount | FindLsb => false,
-        _ => return None,
-    };
-    let extend = |b: &mut Builder, value| if signed { b.i2i32(value) } else { b.u2u32(value) };
-    let mut wide = ArrayVec::<Def, 2>::new();
-    wide.push(extend(b, x));
-    match op {
-        Shl | UShr | IShr => wide.push(b.and(y, u32::from(bits) - 1)),
-        _ if y != Def::NONE => wide.push(extend(b, y)),
-        _ => {}
-    }
-    let result = match op {
-        UMulHigh | IMulHigh => {
-            let product = b.imul(wide[0], wide[1]);
-            b.ushr(product, u32::from(bits))
-        }
-        BitReverse => {
-            let reversed = b.bit_reverse(wide[0]);
-            b.ushr(reversed, 32 - u32::from(bits))
-        }
-        _ => lowered(b, op, &wide),
-    };
-    Some(if op.alu().result.bits().is_some() { result } else { b.u2u(result, bits) })
+    matches!(op, IAdd | ISub | IMul | And | Or | Xor | Not | Select) || op == Shl && b.op(y) == Const
 }

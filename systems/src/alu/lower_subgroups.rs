@@ -1,20 +1,92 @@
 //! Expands subgroup operations into those that hardware has.
 
+use bevy_ecs::prelude::*;
+use serde::Deserialize;
 use tepui_core::op::{Reduction, SystemValue, SystemValueRead};
-use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Rewriter, Shape, View};
+use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Rewriter, Shape, View, invalid};
 
-/// Reduces scalar subgroup operations to those that move up to 32 bits between lanes, and those that combine
-/// 32-bit values or 16-bit floats.
-pub fn lower_subgroups(mut rewriter: Rewriter) -> Progress {
-    rewriter.edit(Class::SUBGROUP, |b, inst| {
+use super::expansion::OpList;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Whether hardware moves and combines 64-bit values.
+    has_64_bit: bool,
+    /// Whether it combines 8- and 16-bit integers.
+    has_narrow_integers: bool,
+    /// The operations that it lacks. Any other can be built from `ballot` and `read_lane`.
+    expand: OpList,
+}
+
+/// Reduces scalar subgroup operations to those that hardware has. Without options, that is those that move up to
+/// 32 bits between lanes, and those that combine 32-bit values or 16-bit floats.
+pub fn lower_subgroups(options: InMut<Options>, mut rewriter: Rewriter) -> Progress {
+    let is_needed = |op: &&Op| matches!(op, Op::Ballot | Op::ReadLane) || !op.is(Class::SUBGROUP);
+    if let Some(op) = options.expand.0.iter().find(is_needed) {
+        return Err(invalid!("`lower_subgroups` cannot expand {}", op.name()));
+    }
+    let edit = |b: &mut Builder, inst: Inst| {
         let lowered = match b.op(inst) {
             _ if b.shape(inst).components > 1 => None,
+            op if options.expand.has(op) => expand(b, inst),
+            _ if options.has_64_bit && b.bits(inst) == 64 => None,
             Op::ReadFirstLane | Op::ReadLane | Op::Shuffle | Op::ShuffleXor => lower_move(b, inst),
+            _ if options.has_narrow_integers && matches!(b.bits(inst), 8 | 16) => None,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => lower_reduction(b, inst),
             _ => None,
         };
         Ok(lowered.map_or(Edit::Keep, Edit::Replace))
+    };
+    let progress = rewriter.edit(Class::SUBGROUP, edit)?;
+    // One expansion may use an operation that needs another.
+    while progress && !options.expand.0.is_empty() && rewriter.edit(Class::SUBGROUP, edit)? {}
+    Ok(progress)
+}
+
+/// Builds an operation from simpler ones.
+fn expand(b: &mut Builder, inst: Inst) -> Option<Def> {
+    Some(match b.op(inst) {
+        Op::VoteAny => {
+            let votes = b.intrinsic(Op::Ballot, Shape::B64, &[b.operand(inst, 0)]);
+            b.ine(votes, 0)
+        }
+        Op::VoteAll => {
+            let objects = b.not(b.operand(inst, 0));
+            let objections = b.intrinsic(Op::Ballot, Shape::B64, &[objects]);
+            b.ieq(objections, 0)
+        }
+        Op::Elect => {
+            let (active, own) = (active_lanes(b), own_lane(b));
+            let first = b.find_lsb(active);
+            b.ieq(own, first)
+        }
+        Op::ReadFirstLane => {
+            let active = active_lanes(b);
+            let first = b.find_lsb(active);
+            b.intrinsic(Op::ReadLane, b.shape(inst), &[b.operand(inst, 0), first])
+        }
+        Op::ShuffleXor => {
+            let ([value, mask], own) = (b.args(inst), own_lane(b));
+            let lane = b.xor(own, mask);
+            b.intrinsic(Op::Shuffle, b.shape(inst), &[value, lane])
+        }
+        Op::Shuffle => {
+            let ([value, wanted], zero) = (b.args(inst), b.constant(b.bits(inst), 0));
+            for_each_lane(b, value, zero, |b, lane, theirs, _| (b.ieq(lane, wanted), theirs))
+        }
+        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => lane_by_lane(b, inst),
+        _ => return None,
     })
+}
+
+fn own_lane(b: &mut Builder) -> Def {
+    let read = SystemValueRead { value: SystemValue::SubgroupInvocation, component: 0, largest: 63 };
+    b.emit(Op::SystemValue, Shape::B32, &[], read, Flags::empty())
+}
+
+fn active_lanes(b: &mut Builder) -> Def {
+    let always = b.bool(true);
+    b.intrinsic(Op::Ballot, Shape::B64, &[always])
 }
 
 /// The same operation on a 32-bit value.
@@ -64,33 +136,48 @@ fn lower_reduction(b: &mut Builder, inst: Inst) -> Option<Def> {
     })
 }
 
-/// Loops over the active lanes, and combines each one's value into the lanes that it counts for.
+/// Combines each active lane's value into the lanes that it counts for.
 fn lane_by_lane(b: &mut Builder, inst: Inst) -> Def {
-    let (value, Reduction { op, cluster }) = (b.operand(inst, 0), b.attr(inst));
-    let read = SystemValueRead { value: SystemValue::SubgroupInvocation, component: 0, largest: 63 };
-    let own_lane = b.emit(Op::SystemValue, Shape::B32, &[], read, Flags::empty());
-    let always = b.bool(true);
-    let initial = [b.intrinsic(Op::Ballot, Shape::B64, &[always]), b.constant(64, op.identity(64).unwrap_or(0))];
+    let (value, Reduction { op, cluster }, own) = (b.operand(inst, 0), b.attr(inst), own_lane(b));
+    let identity = b.constant(b.bits(value), op.identity(b.bits(value)).unwrap_or(0));
+    for_each_lane(b, value, identity, |b, lane, theirs, total| {
+        let counts = match b.op(inst) {
+            Op::InclusiveScan => b.uge(own, lane),
+            Op::ExclusiveScan => b.ult(lane, own),
+            _ if cluster == 0 => b.bool(true),
+            _ => {
+                let distance = b.xor(lane, own);
+                b.ult(distance, cluster)
+            }
+        };
+        (counts, b.alu(op, &[total, theirs]))
+    })
+}
+
+/// Loops over the active lanes. From a lane, its value and the result so far, `step` gives a new result and where to
+/// take it.
+fn for_each_lane(
+    b: &mut Builder,
+    value: Def,
+    first: Def,
+    step: impl FnOnce(&mut Builder, Def, Def, Def) -> (Def, Def),
+) -> Def {
+    let initial = [active_lanes(b), first];
     let label = b.begin_loop(&initial, Flags::DONT_UNROLL);
     let [remaining, total] = [b.results()[0], b.results()[1]];
     let done = b.ieq(remaining, 0);
     b.break_if(label, done, &[total]);
     let lane = b.find_lsb(remaining);
-    let [low, high] =
-        [b.u2u32(value), b.high32(value)].map(|half| b.intrinsic(Op::ReadLane, Shape::B32, &[half, lane]));
-    let counts = match b.op(inst) {
-        Op::InclusiveScan => b.uge(own_lane, lane),
-        Op::ExclusiveScan => b.ult(lane, own_lane),
-        _ if cluster == 0 => always,
-        _ => {
-            let distance = b.xor(lane, own_lane);
-            b.ult(distance, cluster)
-        }
+    let read = |b: &mut Builder, value: Def| b.intrinsic(Op::ReadLane, b.shape(value), &[value, lane]);
+    let theirs = if b.bits(value) == 64 {
+        let [low, high] = [b.u2u32(value), b.high32(value)].map(|half| read(b, half));
+        b.pack64(low, high)
+    } else {
+        read(b, value)
     };
-    let theirs = b.pack64(low, high);
-    let combined = b.alu(op, &[total, theirs]);
+    let (counts, combined) = step(b, lane, theirs, total);
     let below = b.isub(remaining, 1);
     let next = [b.and(remaining, below), b.select(counts, combined, total)];
     b.end_loop(&next);
-    b.results()[0]
+    b.results().first().copied().unwrap_or(first)
 }

@@ -95,7 +95,7 @@ struct Access {
 impl Lowering<'_> {
     fn edit(&mut self, b: &mut Builder, inst: Inst) -> Result<Edit> {
         let op = b.op(inst);
-        if matches!(op, Op::Call | Op::CopyDeref | Op::DerefCast) {
+        if matches!(op, Op::Call | Op::CopyDeref | Op::MemcpyDeref | Op::DerefCast) {
             let is_lowered =
                 |&def: &Def| b.op(def).is(Class::DEREF) && self.modes.intersects(self.derefs.of(b, def).modes);
             let stays = op != Op::DerefCast || !is_lowered(&inst.def());

@@ -4,15 +4,32 @@ use std::ops::Range;
 
 use bevy_ecs::prelude::*;
 use fixedbitset::FixedBitSet;
+use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes, Types, Variables};
 use tepui_core::{Builder, Class, Copier, Def, Inst, Op, Progress, Rewriter, View};
 
 use super::slots::{Slots, Target};
 
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Of `function` and `private`.
+    modes: Modes,
+    /// A variable with more scalars and vectors than this stays in memory.
+    most_values: u16,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { modes: Modes::LOCAL, most_values: 4096 }
+    }
+}
+
 /// Turns into SSA values each local variable whose accesses all have constant paths, apart from a last index into
 /// a vector. A constant index out of range loads an undefined value and stores nothing.
 pub fn lower_vars_to_ssa(
+    options: InMut<Options>,
     mut rewriter: Rewriter,
     shader: Single<(&Types, &mut Variables, &Derefs)>,
     mut promoter: Local<Promoter>,
@@ -20,7 +37,8 @@ pub fn lower_vars_to_ssa(
     let (types, mut variables, derefs) = shader.into_inner();
     // A private variable carries values between functions.
     let only_function = rewriter.functions().len() == 1;
-    let modes = if only_function { Modes::LOCAL } else { Modes::FUNCTION };
+    promoter.slots.limit = options.most_values.into();
+    let modes = options.modes & if only_function { Modes::LOCAL } else { Modes::FUNCTION };
     if !variables.modes().intersects(modes) {
         return Ok(false);
     }

@@ -9,8 +9,6 @@ use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
 use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View};
 
-/// A variable with more slots than this stays in memory.
-const SLOT_LIMIT: u32 = 4096;
 const NONE: u32 = u32::MAX;
 
 /// What a deref points at.
@@ -62,6 +60,8 @@ pub(super) struct Construct {
 
 #[derive(Default)]
 pub(super) struct Slots {
+    /// A variable with more slots than this stays in memory.
+    pub limit: u32,
     pub slots: Vec<Slot>,
     /// In program order.
     pub constructs: Vec<Construct>,
@@ -95,7 +95,7 @@ impl Slots {
             if let Step::Var(var) = derefs.of(code, row.into()).step
                 && let Some(variable) = variables.get(var)
                 && modes.contains(variable.mode)
-                && self.slot_counts[variable.ty.index()] <= SLOT_LIMIT
+                && self.slot_counts[variable.ty.index()] <= self.limit
             {
                 self.places[row] = self.add_candidate(var, variable.ty, variable.flags);
             }

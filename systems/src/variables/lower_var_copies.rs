@@ -3,10 +3,12 @@
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::shader::{Derefs, Types};
-use tepui_core::{Builder, Class, Def, Edit, Flags, Op, Progress, Result, Rewriter, View, invalid};
+use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, View, invalid};
 
 use super::path::{Path, check_growth, index_step, repeat_step};
 use super::split_var_copies::for_each_leaf;
+
+pub(super) const LONGEST_UNROLLED: u32 = 128;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,7 +19,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { longest_unrolled: 128 }
+        Options { longest_unrolled: LONGEST_UNROLLED }
     }
 }
 
@@ -28,19 +30,27 @@ pub fn lower_var_copies(
     mut rewriter: Rewriter,
 ) -> Progress {
     let (mut types, mut derefs) = shader.into_inner();
-    let progress = rewriter.edit(Class::COPY, |b, inst| {
-        let (sides, flags) = (b.args(inst), b.flags(inst));
-        for_each_leaf(b, &mut types, &mut derefs, sides, &mut |b, types, derefs, [destination, source]| {
-            let (destination, source) = (Path::to(b, destination)?, Path::to(b, source)?);
-            let copy = LeafCopy { types, derefs, flags, longest_unrolled: options.longest_unrolled };
-            copy.expand(b, Side::new(&destination), Side::new(&source))
-        })?;
-        Ok(Edit::Remove)
-    })?;
+    let progress = rewriter
+        .edit(Class::COPY, |b, inst| expand_copy(b, &mut types, &mut derefs, inst, options.longest_unrolled))?;
     for function in rewriter.functions().ids() {
         rewriter.body_mut(function).order.classes.remove(Class::COPY);
     }
     Ok(progress)
+}
+
+pub(super) fn expand_copy(
+    b: &mut Builder,
+    types: &mut Types,
+    derefs: &mut Derefs,
+    inst: Inst,
+    longest_unrolled: u32,
+) -> Result<Edit> {
+    let (sides, flags) = (b.args(inst), b.flags(inst));
+    for_each_leaf(b, types, derefs, sides, &mut |b, types, derefs, [destination, source]| {
+        let (destination, source) = (Path::to(b, destination)?, Path::to(b, source)?);
+        LeafCopy { types, derefs, flags, longest_unrolled }.expand(b, Side::new(&destination), Side::new(&source))
+    })?;
+    Ok(Edit::Remove)
 }
 
 /// How far one side of a copy has been followed.

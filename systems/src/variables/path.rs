@@ -1,6 +1,7 @@
 //! Deref chains as lists of steps.
 
 use arrayvec::ArrayVec;
+use tepui_core::shader::{Derefs, Step, Types};
 use tepui_core::{Builder, Def, DerefId, Error, Flags, Op, Result, Shape, View, limits};
 
 /// The steps into an object, outermost first.
@@ -35,6 +36,20 @@ pub fn repeat_step(b: &mut Builder, step: Def, parent: Def) -> Def {
 /// Takes an array or wildcard step from another parent of the same type, with another index.
 pub fn index_step(b: &mut Builder, step: Def, parent: Def, index: Def) -> Def {
     b.emit(Op::DerefArray, Shape::B32, &[parent, index], b.attr::<DerefId>(step), Flags::empty())
+}
+
+/// Takes the same steps from a parent whose type, layout or mode may differ.
+pub fn follow(b: &mut Builder, types: &mut Types, derefs: &mut Derefs, parent: Def, steps: &[Def]) -> Result<Def> {
+    steps.iter().try_fold(parent, |parent, &step| match (derefs.of(b, step).step, b.matches(step, Op::DerefArray)) {
+        (Step::Member(index), _) => derefs.member(b, types, parent, index),
+        (_, Some([_, index])) => derefs.array(b, types, parent, index),
+        _ => derefs.wildcard(b, types, parent),
+    })
+}
+
+/// The index of an array step, if it is constant.
+pub fn constant_index(code: &impl View, step: Def) -> Option<u64> {
+    code.matches(step, Op::DerefArray).and_then(|[_, index]| code.as_signed(index)).map(i64::cast_unsigned)
 }
 
 /// Stops an expansion that the input can make arbitrarily large.

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use tepui_core::shader::{Derefs, Type, Types};
-use tepui_core::{Builder, Class, Def, Edit, Progress, Result, Rewriter, Shape, View};
+use tepui_core::{Builder, Class, Def, Edit, Inst, Progress, Result, Rewriter, Shape, View};
 
 use super::path::check_growth;
 
@@ -10,17 +10,19 @@ use super::path::check_growth;
 /// matrices, so their lengths add no code. Each side keeps its own layout and qualifiers.
 pub fn split_var_copies(shader: Single<(&mut Types, &mut Derefs)>, mut rewriter: Rewriter) -> Progress {
     let (mut types, mut derefs) = shader.into_inner();
-    rewriter.edit(Class::COPY, |b, copy| {
-        let sides: [Def; 2] = b.args(copy);
-        if types.shape(derefs.of(b, sides[0]).ty).is_some() {
-            return Ok(Edit::Keep);
-        }
-        for_each_leaf(b, &mut types, &mut derefs, sides, &mut |b, _, _, leaves| {
-            b.emit_like(copy, Shape::VOID, &leaves);
-            Ok(())
-        })?;
-        Ok(Edit::Remove)
-    })
+    rewriter.edit(Class::COPY, |b, copy| split_copy(b, &mut types, &mut derefs, copy))
+}
+
+pub(super) fn split_copy(b: &mut Builder, types: &mut Types, derefs: &mut Derefs, copy: Inst) -> Result<Edit> {
+    let sides: [Def; 2] = b.args(copy);
+    if types.shape(derefs.of(b, sides[0]).ty).is_some() {
+        return Ok(Edit::Keep);
+    }
+    for_each_leaf(b, types, derefs, sides, &mut |b, _, _, leaves| {
+        b.emit_like(copy, Shape::VOID, &leaves);
+        Ok(())
+    })?;
+    Ok(Edit::Remove)
 }
 
 /// Visits the matching scalars and vectors of a copy's two sides.

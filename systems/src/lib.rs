@@ -34,10 +34,13 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     io::lower_io [] "Turns derefs of inputs and outputs into accesses to slots";
     io::io_add_const_offset_to_base [IO] "Folds constant slot offsets into IO instructions";
     memory::lower_vars_to_explicit_types [] "Lays out scratch, shared and constant variables";
+    memory::lower_mem_constant_vars [DEREF] "Lays out constant variables alone, and writes them to the constant data";
     memory::zero_shared_variables [] "Clears shared memory if a variable in it starts as zeros";
     memory::lower_image_derefs [IMAGE TEXTURE RAY] "Turns derefs of images, samplers and other descriptors into resources";
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
     memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
+    memory::lower_descriptors [RESOURCE] "Turns sets and bindings into offsets in a driver's tables";
+    memory::lower_non_uniform_access [RESOURCE TEXTURE RAY] "Loops over the descriptors that differ between lanes";
     alu::lower_alu_to_scalar [] "Splits vector instructions and phis into scalars, and simplifies everything again";
     alu::lower_alu_width [VECTOR] "Splits vector instructions and phis into pieces as wide as hardware takes";
     alu::lower_matrices [MATRIX] "Expands matrix products into sums of scaled columns";

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod acceptance;
+mod address_formats;
 mod assembler;
 mod images;
 mod registers;

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{TEPUI, folder, output};
 
 /// Runs cases of which none may fail, and returns how many passed and why the others were skipped.
-fn run(options: &str, cases: &[PathBuf]) -> (usize, Vec<String>) {
+pub fn run(options: &str, cases: &[PathBuf]) -> (usize, Vec<String>) {
     let on_vulkan = options.contains("vulkan");
     let mut command = Command::new(if on_vulkan { "with-lavapipe" } else { TEPUI });
     command.args(on_vulkan.then_some(TEPUI)).arg("run").args(options.split(' ')).args(cases);
@@ -56,7 +56,7 @@ fn recorded_dispatches_without_subgroups_pass_on_lavapipe() {
 }
 
 /// The compute scripts that pass on lavapipe with their own runners, either with images or without.
-fn scripts(with_images: bool) -> Vec<PathBuf> {
+pub fn scripts(with_images: bool) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for suite in ["amber", "vkrunner"].map(|name| folder("TEPUI_SHARED").join("conformance").join(name)) {
         let manifest = std::fs::read_to_string(suite.join("manifest.tsv")).unwrap();

@@ -23,7 +23,7 @@ use tepui_core::schedule::SystemInfo;
 
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     configure::rdna_configure [] "Chooses the wave size, the float mode and the layout of the arguments";
-    lower_ops::rdna_lower_ops [] "Loops over descriptors that differ between lanes, and scales denormals";
+    lower_ops::rdna_lower_ops [] "Refines the reciprocals and roots of doubles, and scales denormals";
     survey::rdna_survey [] "Counts uses, pairs control markers and lists the inputs in use";
     divergence::rdna_divergence [] "Finds which values and branches differ between lanes";
     select::rdna_select [] "Selects machine instructions, with lane masks for divergent control flow";

@@ -28,6 +28,7 @@ pub enum AttrKind {
     /// A `u32` that indexes [`Info::strings`](crate::shader::Info::strings).
     String,
     Binding,
+    Modes,
     Barrier,
     SystemValue,
     Reduction,
@@ -63,6 +64,7 @@ attr!(Inst, |id| id.0.into(), |word| Inst(word as u32));
 attr!(FunctionId, |id| id.0.into(), |word| FunctionId(word as u32));
 attr!(DerefId, |id| id.0.into(), |word| DerefId(word as u32));
 attr!(IoId, |id| id.0.into(), |word| IoId(word as u32));
+attr!(Modes, |modes| modes.bits().into(), |word| Modes::from_bits_retain(word as u32));
 attr!(SpecId, |id| id.0.into(), |word| SpecId(word as u32));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, FromRepr, IntoStaticStr)]

@@ -170,17 +170,28 @@ ops! {
         AtomicDeref atomic_deref(deref, value; ..)<Memory> -> value [DEREF_ACCESS READS EFFECT];
         /// How many elements of a runtime array fit in its buffer.
         ArrayLength array_length(deref) -> value [DEREF_ACCESS];
+        /// Whether a generic pointer is in one of these kinds of memory. Function and private memory are one kind.
+        DerefModeIs deref_mode_is(deref)<Modes> -> value [DEREF_ACCESS];
+        /// Reads scalars that follow each other from the deref on. The lanes of the subgroup take one each in turn.
+        LoadDerefBlock load_deref_block(deref) -> value [DEREF_ACCESS READS];
+        StoreDerefBlock store_deref_block(deref, value) [DEREF_ACCESS EFFECT];
         InterpDerefAtCentroid interp_deref_at_centroid(deref) -> value [DEREF_ACCESS];
         InterpDerefAtSample interp_deref_at_sample(deref, sample) -> value [DEREF_ACCESS];
         InterpDerefAtOffset interp_deref_at_offset(deref, offset) -> value [DEREF_ACCESS CONVERGENT];
 
         /// A 32-bit handle to one element of a binding.
         Resource resource(index)<Binding> -> value [RESOURCE];
+        /// A handle to the descriptor at an offset in the driver's table that the index names.
+        Descriptor descriptor(offset)<Index> -> value [RESOURCE];
         BufferSize buffer_size(resource) -> value [RESOURCE];
+        /// Where a buffer starts in global memory.
+        BufferAddress buffer_address(resource) -> value [RESOURCE];
+        /// Where one kind of memory starts in global memory, for this invocation.
+        BaseAddress base_address()<Modes> -> value [];
         LoadBuffer load_buffer(resource, offset)<Memory> -> value [MEMORY RESOURCE READS];
         StoreBuffer store_buffer(resource, offset, value)<Memory> [MEMORY RESOURCE EFFECT];
         AtomicBuffer atomic_buffer(resource, offset, value; ..)<Memory> -> value [MEMORY RESOURCE READS EFFECT];
-        /// The offset is a 64-bit address.
+        /// The offset is an address of 32 or 64 bits.
         LoadGlobal load_global(offset)<Memory> -> value [MEMORY READS];
         StoreGlobal store_global(offset, value)<Memory> [MEMORY EFFECT];
         AtomicGlobal atomic_global(offset, value; ..)<Memory> -> value [MEMORY READS EFFECT];
@@ -189,6 +200,9 @@ ops! {
         AtomicShared atomic_shared(offset, value; ..)<Memory> -> value [MEMORY READS EFFECT];
         LoadScratch load_scratch(offset)<Memory> -> value [MEMORY READS];
         StoreScratch store_scratch(offset, value)<Memory> [MEMORY EFFECT];
+        LoadTaskPayload load_task_payload(offset)<Memory> -> value [MEMORY READS];
+        StoreTaskPayload store_task_payload(offset, value)<Memory> [MEMORY EFFECT];
+        AtomicTaskPayload atomic_task_payload(offset, value; ..)<Memory> -> value [MEMORY READS EFFECT];
         LoadPushConstant load_push_constant(offset)<Memory> -> value [MEMORY];
         /// Reads the shader's constant data.
         LoadConstant load_constant(offset)<Memory> -> value [MEMORY];

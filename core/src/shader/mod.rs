@@ -41,6 +41,23 @@ pub struct Info {
     pub robust: bool,
     /// The formats that are printed by, and the names of source files.
     pub strings: Vec<String>,
+    /// Where `descriptor` finds each binding, in the order of sets and bindings.
+    pub descriptors: Vec<DescriptorRange>,
+}
+
+/// The place of a binding in a driver's tables. The unit of offsets and strides is the driver's: bytes, or slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DescriptorRange {
+    pub set: u32,
+    pub binding: u32,
+    pub table: u32,
+    /// Of the first element.
+    pub offset: u32,
+    /// From one element to the next.
+    pub stride: u32,
+    /// How many elements there are. Without it, they run to the end of the table.
+    pub count: Option<u32>,
 }
 
 impl Info {
@@ -66,6 +83,7 @@ pub struct MemorySizes {
     /// For each invocation.
     pub scratch: u32,
     pub push_constants: u32,
+    pub task_payload: u32,
 }
 
 /// What `load_constant` reads.

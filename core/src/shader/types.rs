@@ -160,6 +160,15 @@ impl Types {
         }
     }
 
+    /// How many descriptors a variable of this type has, if that is known. Arrays of arrays are one array.
+    pub fn descriptor_count(&self, mut ty: TypeId) -> Option<u32> {
+        let mut count = 1u32;
+        while let Type::Array { element, .. } = self[ty] {
+            (count, ty) = (count.saturating_mul(self.length(ty)?), element);
+        }
+        Some(count)
+    }
+
     /// The shape of a loaded scalar or vector. Other types are not loaded whole.
     #[inline]
     pub fn shape(&self, ty: TypeId) -> Option<Shape> {

@@ -62,9 +62,20 @@ impl Modes {
         .union(Modes::SHADER_RECORD)
         .union(Modes::CONSTANT);
 
+    /// What a generic pointer can reach, each with the top two bits of its addresses. Global memory also has 3.
+    pub const GENERIC_TAGS: [(Modes, u32); 3] = [(Modes::SHARED, 1), (Modes::LOCAL, 2), (Modes::GLOBAL, 0)];
+
+    /// Whether only the running shader knows which kind of memory such a pointer is in.
+    #[inline]
+    pub fn is_generic(self) -> bool {
+        self.bits() & self.bits().wrapping_sub(1) != 0
+            && self != Modes::LOCAL
+            && (Modes::SHARED | Modes::LOCAL | Modes::GLOBAL).contains(self)
+    }
+
     /// The shape of a pointer as a value: an address, a resource and an offset, or an offset.
     pub fn address_shape(self) -> Shape {
-        if self == Modes::GLOBAL {
+        if self == Modes::GLOBAL || self.is_generic() {
             Shape::B64
         } else if self.intersects(Modes::BUFFER) {
             Shape::new(32, 2)

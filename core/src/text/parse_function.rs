@@ -155,6 +155,7 @@ impl<'a> FunctionParser<'a> {
             AttrKind::Ray => fields.ray_read()?.pack(),
             AttrKind::Cooperative => fields.cooperative()?.pack(),
             AttrKind::String => fields.required::<u32>("format")?.pack(),
+            AttrKind::Modes => fields.union::<crate::shader::Modes>("modes")?.pack(),
             AttrKind::Binding => {
                 Binding { set: fields.or_default("set")?, binding: fields.required("binding")? }.pack()
             }

@@ -101,6 +101,18 @@ impl<'a> Parser<'a> {
                 let string = unquote(std::mem::take(&mut line.0).trim()).ok_or("expected a string")?;
                 self.shader.info.strings.push(string);
             }
+            "descriptors" => {
+                let mut fields = line.fields()?;
+                self.shader.info.descriptors.push(crate::shader::DescriptorRange {
+                    set: fields.required("set")?,
+                    binding: fields.required("binding")?,
+                    table: fields.required("table")?,
+                    offset: fields.required("offset")?,
+                    stride: fields.required("stride")?,
+                    count: fields.optional("count")?,
+                });
+                fields.finish()?;
+            }
             "data" => {
                 while let Ok(byte) = line.word("a byte") {
                     let value = u8::from_str_radix(byte, 16).map_err(|_| format!("`{byte}` is no byte"))?;
@@ -144,6 +156,7 @@ impl<'a> Parser<'a> {
             subgroup_size: fields.or_default("subgroup")?,
             robust: fields.has("robust"),
             strings: Vec::new(),
+            descriptors: Vec::new(),
         };
         self.shader.float_controls = FloatControls {
             keep_denormals: fields.or_default("keep_denormals")?,
@@ -154,6 +167,7 @@ impl<'a> Parser<'a> {
             shared: fields.or_default("shared")?,
             scratch: fields.or_default("scratch")?,
             push_constants: fields.or_default("push_constants")?,
+            task_payload: fields.or_default("task_payload")?,
         };
         fields.finish()
     }

@@ -134,6 +134,7 @@ impl<'a> FunctionPrinter<'a> {
             AttrKind::Ray => write!(f, " {}", code.attr::<RayRead>(inst)),
             AttrKind::Cooperative => write!(f, " {}", code.attr::<Cooperative>(inst)),
             AttrKind::String => write!(f, " format={}", code.attr::<u32>(inst)),
+            AttrKind::Modes => write!(f, " modes={}", union(code.attr::<crate::shader::Modes>(inst))),
             AttrKind::Binding => {
                 let Binding { set, binding } = code.attr(inst);
                 write!(f, " set={set} binding={binding}")

@@ -117,6 +117,7 @@ impl<'a> Printer<'a> {
         field(f, "shared", sizes.shared)?;
         field(f, "scratch", sizes.scratch)?;
         field(f, "push_constants", sizes.push_constants)?;
+        field(f, "task_payload", sizes.task_payload)?;
         writeln!(f, "{}", if info.robust { " robust" } else { "" })?;
         info.strings.iter().enumerate().try_for_each(|(number, string)| writeln!(f, "string {number} = {string:?}"))?;
         for (number, spec) in specs.0.iter().enumerate() {
@@ -140,6 +141,12 @@ impl<'a> Printer<'a> {
     fn variables_and_code(&self, f: &mut Formatter) -> fmt::Result {
         for (var, variable) in self.shader.variables.iter() {
             self.variable(f, var, variable)?;
+        }
+        for range in &self.shader.info.descriptors {
+            let crate::shader::DescriptorRange { set, binding, table, offset, stride, count } = range;
+            write!(f, "descriptors set={set} binding={binding} table={table} offset={offset} stride={stride}")?;
+            count.iter().try_for_each(|count| write!(f, " count={count}"))?;
+            writeln!(f)?;
         }
         for line in self.shader.constant_data.0.chunks(16) {
             f.write_str("data")?;

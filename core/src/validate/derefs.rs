@@ -90,6 +90,14 @@ impl Function<'_> {
             Op::DerefAddress => {
                 ensure!(code.shape(inst) == modes.address_shape(), "its result must be {}", modes.address_shape());
             }
+            Op::DerefModeIs => {}
+            Op::LoadDerefBlock | Op::StoreDerefBlock => {
+                let bits = code.bits(if op == Op::StoreDerefBlock { code.operand(inst, 1) } else { inst.def() });
+                let fits = bits > 1 && types.shape(ty) == Some(crate::Shape::scalar(bits));
+                ensure!(fits, "its deref does not point at a number of {bits} bits");
+                let reachable = Modes::BUFFER | Modes::GLOBAL | Modes::SHARED;
+                ensure!(reachable.contains(modes), "the lanes of a subgroup do not share its memory");
+            }
             Op::ArrayLength => {
                 ensure!(matches!(types[ty], Type::Array { length: None, .. }), "it needs a runtime array");
             }

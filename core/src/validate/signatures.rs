@@ -58,7 +58,9 @@ impl Function<'_> {
             let fits = match name {
                 "condition" => shape == Shape::BOOL,
                 "bytes" => shape == Shape::B32,
-                "offset" if matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal) => shape == Shape::B64,
+                "offset" if matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal) => {
+                    shape == Shape::B64 || shape == Shape::B32
+                }
                 "offset" if op == Op::InterpDerefAtOffset => shape.components == 2,
                 "position" => shape.components == 2,
                 "vertices" | "primitives" | "x" | "y" | "z" | "code" => shape == Shape::B32,
@@ -98,6 +100,9 @@ impl Function<'_> {
             Op::IsHelper | Op::IsResident | Op::VoteAny | Op::VoteAll | Op::Elect => shape == Shape::BOOL,
             Op::Ballot => shape == Shape::B64,
             Op::HeapResource | Op::HeapSampler | Op::Resource | Op::BufferSize | Op::ArrayLength => shape == Shape::B32,
+            Op::DerefModeIs => shape == Shape::BOOL,
+            Op::Descriptor => shape == Shape::B32,
+            Op::BufferAddress | Op::BaseAddress => shape == Shape::B64 || shape == Shape::B32,
             Op::SystemValue => shape.components == 1,
             _ if op.is(Class::DEREF) => shape == Shape::B32,
             _ if op.is(Class::MEMORY | Class::IO) => shape.bits != 1,

@@ -172,6 +172,7 @@ impl Reader<'_> {
             Kind::Pointer | Kind::Global | Kind::Holder => {
                 self.check_same_pointer(source_ty, ty)?;
                 let deref = self.pointer(source)?;
+                let deref = self.with_mark_of(id, deref);
                 self.m.define(
                     id,
                     Kind::Pointer,

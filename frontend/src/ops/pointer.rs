@@ -63,6 +63,17 @@ impl Reader<'_> {
         self.m.define(id, Kind::Pointer, result_ty, ty.index() + 1, deref)
     }
 
+    /// A copy of a pointer may be the first to be marked as not uniform. A variable has no index that could differ.
+    pub(super) fn with_mark_of(&mut self, copy: Id, deref: Def) -> Def {
+        let (mut marked, op) = (self.derefs.of(self.b, deref), self.b.op(deref));
+        if op == Op::DerefVar || !(self.m.entry(copy).flags - marked.access).contains(Flags::NON_UNIFORM) {
+            return deref;
+        }
+        marked.access |= Flags::NON_UNIFORM;
+        let operands = self.b.operands(deref).to_vec();
+        self.derefs.build(self.b, op, &operands, marked)
+    }
+
     fn step_pointer(&mut self, deref: Def, ty: Ty, index: Id) -> Result<Def> {
         let (index, outer) = (self.index(index)?, self.derefs.of(self.b, deref));
         if self.b.as_const(index) == Some(0) {

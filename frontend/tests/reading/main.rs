@@ -4,6 +4,7 @@ mod assembler;
 mod control;
 mod harness;
 mod images;
+mod layout;
 mod math;
 mod memory;
 mod refusals;

@@ -28,6 +28,12 @@ impl Subgroup<'_> {
         let (code, layout, types) = (self.code, &self.program.layout, self.program.shader.types);
         let (Deref { step, modes, ty, .. }, parent) = (self.describe(inst.def()), code.operand(inst, 0));
         if let shader::Step::Cast { .. } = step {
+            if code.op(parent).is(Class::DEREF) {
+                let from = self.describe(parent).modes;
+                return self.define_all(inst, |this, _, lane| {
+                    this.pointer(from, this.get(parent, 0, lane), lane).value(modes)
+                });
+            }
             let is_pair = code.shape(parent).components == 2;
             return self.define_all(inst, |this, _, lane| match is_pair {
                 true => this.get(parent, 0, lane) << 32 | this.get(parent, 1, lane),
@@ -52,7 +58,7 @@ impl Subgroup<'_> {
                 _ if length.is_some_and(|length| index >= length.into()) => return Pointer::NOWHERE,
                 _ => index.wrapping_mul(layout.stride(types[outer]).into()),
             };
-            pointer.plus(bytes).address
+            pointer.plus(bytes).value(modes)
         });
     }
 
@@ -81,6 +87,15 @@ impl Subgroup<'_> {
             }),
             Op::LoadDeref | Op::StoreDeref | Op::AtomicDeref => lanes(self.active).try_for_each(|lane| {
                 self.access(inst, 1, self.pointer(modes, self.get(deref, 0, lane), lane), Some(stride), memories)
+            }),
+            Op::LoadDerefBlock | Op::StoreDerefBlock => lanes(self.active).try_for_each(|lane| {
+                let at = self.pointer(modes, self.get(deref, 0, lane), lane).plus(lane as u64 * u64::from(stride));
+                self.access(inst, 1, at, Some(stride * self.width as u32), memories)
+            }),
+            Op::DerefModeIs => self.define(inst, |this, _, lane| {
+                let found = this.pointer(modes, this.get(deref, 0, lane), lane).modes;
+                let found = if Modes::LOCAL.contains(found) { Modes::LOCAL } else { found };
+                Ok(found.intersects(code.attr(inst)).into())
             }),
             Op::CopyDeref => self.copy(inst, memories),
             Op::MemcpyDeref => lanes(self.active).try_for_each(|lane| {

@@ -15,6 +15,7 @@ pub(super) struct Layout {
     pub shared: u32,
     pub scratch: u32,
     pub constant: u32,
+    pub task_payload: u32,
 }
 
 impl Layout {
@@ -107,6 +108,7 @@ impl Layout {
     fn place_variables(&mut self, shader: &ShaderView) {
         (self.shared, self.scratch) = (shader.sizes.shared, shader.sizes.scratch);
         self.constant = shader.constant_data.0.len() as u32;
+        self.task_payload = shader.sizes.task_payload;
         let is_block = |flags: VariableFlags| flags.contains(VariableFlags::ALIASED_BLOCK);
         let first_block = self.shared.next_multiple_of(16);
         let mut variables: Vec<_> = shader.variables.iter().collect();
@@ -115,6 +117,7 @@ impl Layout {
             let size = self.size(variable.ty);
             let end = match variable.mode {
                 Modes::SHARED => &mut self.shared,
+                Modes::TASK_PAYLOAD => &mut self.task_payload,
                 Modes::CONSTANT => &mut self.constant,
                 Modes::FUNCTION | Modes::PRIVATE => &mut self.scratch,
                 _ => continue,

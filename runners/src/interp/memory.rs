@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tepui_core::op::{AtomicOp, Binding, eval};
-use tepui_core::shader::{Initializer, Modes};
+use tepui_core::shader::{DescriptorRange, Initializer, Modes};
 use tepui_core::{Op, limits};
 
 use super::{Error, GARBAGE, Program, Step};
@@ -11,6 +11,22 @@ use crate::dispatch::{Dispatch, Grid};
 
 /// A resource is the number of its binding, above this many bits for its element.
 const ELEMENT_BITS: u32 = 20;
+
+/// The other memories can be reached by global addresses too, through windows this far past the dispatch's.
+const FIRST_WINDOW: u64 = 3 << 30;
+const WINDOW_BITS: u8 = 27;
+const WINDOWS: [Modes; 5] = [Modes::SHARED, Modes::LOCAL, Modes::CONSTANT, Modes::PUSH_CONSTANT, Modes::TASK_PAYLOAD];
+
+/// The global address at which a kind of memory starts.
+pub(super) fn base_address(modes: Modes) -> Step<u64> {
+    let window = WINDOWS.iter().position(|window| window.contains(modes)).ok_or("its memory has no address")?;
+    Ok(Dispatch::ADDRESS + FIRST_WINDOW + ((window as u64) << WINDOW_BITS))
+}
+
+/// What a 32-bit address stands for. All of global memory lies within 4 GiB.
+pub(super) fn widen_address(low: u64) -> u64 {
+    Dispatch::ADDRESS + (low.wrapping_sub(Dispatch::ADDRESS) & eval::mask(32))
+}
 
 /// A place in the memory of some mode. A buffer's holds the resource above the offset.
 #[derive(Clone, Copy)]
@@ -24,6 +40,38 @@ pub(super) struct Pointer {
 impl Pointer {
     /// Where an index past the end of a variable leads, outside buffers. Loads are undefined and stores vanish.
     pub const NOWHERE: u64 = u64::MAX;
+
+    /// What the value of a deref of these modes points at.
+    pub fn new(modes: Modes, address: u64, invocation: usize) -> Pointer {
+        let (modes, address) = match address >> 62 {
+            _ if !modes.is_generic() => (modes, address),
+            _ if address == Pointer::NOWHERE => (Modes::LOCAL, address),
+            1 => (Modes::SHARED, address & eval::mask(32)),
+            2 => (Modes::LOCAL, address & eval::mask(32)),
+            _ => (Modes::GLOBAL, address),
+        };
+        Pointer { modes, address, invocation }
+    }
+
+    /// The value of a deref of these modes that points here.
+    pub fn value(self, modes: Modes) -> u64 {
+        match self.modes {
+            _ if !modes.is_generic() => self.address,
+            Modes::GLOBAL => self.address,
+            Modes::SHARED => self.address | 1 << 62,
+            _ => self.address | 2 << 62,
+        }
+    }
+
+    fn through_window(self) -> Pointer {
+        let past_first = self.address.wrapping_sub(Dispatch::ADDRESS + FIRST_WINDOW);
+        match WINDOWS.get((past_first >> WINDOW_BITS) as usize) {
+            Some(&modes) if self.modes == Modes::GLOBAL => {
+                Pointer { modes, address: past_first & eval::mask(WINDOW_BITS), ..self }
+            }
+            _ => self,
+        }
+    }
 
     pub fn plus(self, bytes: u64) -> Pointer {
         let sum = self.address.wrapping_add(bytes);
@@ -51,12 +99,14 @@ pub(super) struct Memories<'d> {
     shared: Vec<u8>,
     scratch: Vec<Vec<u8>>,
     constant: Vec<u8>,
+    task_payload: Vec<u8>,
 }
 
 impl<'d> Memories<'d> {
     pub fn new(program: &Program, dispatch: &'d mut Dispatch) -> Result<Memories<'d>, Error> {
         let Program { shader, layout, .. } = program;
-        let sizes = [layout.shared, layout.scratch.saturating_mul(program.invocations()), layout.constant];
+        let sizes =
+            [layout.shared, layout.scratch.saturating_mul(program.invocations()), layout.constant, layout.task_payload];
         if sizes.iter().any(|&size| size as usize > 4 * limits::MODULE_BYTES) {
             return Err(Error::Unsupported("variables as large as these".into()));
         }
@@ -82,13 +132,17 @@ impl<'d> Memories<'d> {
                 }
             }
         }
+        let task_payload = vec![0; layout.task_payload as usize];
         let shared = vec![0; layout.shared as usize];
         let scratch = vec![vec![0; layout.scratch as usize]; program.invocations() as usize];
-        Ok(Memories { dispatch, bindings, robust: shader.info.robust, shared, scratch, constant })
+        Ok(Memories { dispatch, bindings, robust: shader.info.robust, shared, scratch, constant, task_payload })
     }
 
     pub fn start_workgroup(&mut self, Program { shader, layout, .. }: &Program) {
-        self.scratch.iter_mut().chain([&mut self.shared]).for_each(|memory| memory.fill(GARBAGE as u8));
+        self.scratch
+            .iter_mut()
+            .chain([&mut self.shared, &mut self.task_payload])
+            .for_each(|memory| memory.fill(GARBAGE as u8));
         for (var, variable) in shader.variables.iter() {
             if variable.mode == Modes::SHARED && variable.initializer == Initializer::Zero {
                 let bytes = self.shared.iter_mut().skip(layout.offsets[&var] as usize);
@@ -108,6 +162,17 @@ impl<'d> Memories<'d> {
         elements.iter().find(|element| u64::from(element.index) == resource & eval::mask(ELEMENT_BITS as u8))
     }
 
+    /// The resource that lies at an offset in one of the driver's tables.
+    pub fn descriptor(&self, ranges: &[DescriptorRange], table: u32, offset: u32) -> Step<u64> {
+        let found = ranges.iter().filter(|range| range.table == table).find_map(|range| {
+            let distance = offset.checked_sub(range.offset)?;
+            let element = distance.checked_div(range.stride)?;
+            let is_there = distance % range.stride == 0 && range.count.is_none_or(|count| element < count);
+            is_there.then(|| self.resource(Binding { set: range.set, binding: range.binding }) + u64::from(element))
+        });
+        found.ok_or_else(|| format!("table {table} has no descriptor at {offset}"))
+    }
+
     pub fn buffer(&self, resource: u64) -> Step<Range<usize>> {
         let found = self.element(resource).filter(|element| element.grid.is_none());
         found.map(|element| element.range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
@@ -120,10 +185,12 @@ impl<'d> Memories<'d> {
     }
 
     /// The bytes of a scalar, if they are all in range.
-    fn bytes(&mut self, Pointer { modes, address, invocation }: Pointer, bits: u8) -> Step<Option<&mut [u8]>> {
+    fn bytes(&mut self, pointer: Pointer, bits: u8) -> Step<Option<&mut [u8]>> {
+        let Pointer { modes, address, invocation } = pointer.through_window();
         let (memory, offset): (&mut [u8], u64) = match modes {
             Modes::GLOBAL => (&mut self.dispatch.memory, address.wrapping_sub(Dispatch::ADDRESS)),
             Modes::SHARED => (&mut self.shared, address),
+            Modes::TASK_PAYLOAD => (&mut self.task_payload, address),
             Modes::CONSTANT => (&mut self.constant, address),
             Modes::PUSH_CONSTANT => (&mut self.dispatch.push_constants, address),
             _ if Modes::LOCAL.contains(modes) => (&mut self.scratch[invocation], address),

@@ -6,7 +6,7 @@ use tepui_core::shader::Modes;
 use tepui_core::{Class, Def, FunctionId, Inst, Op, Row, SpecId, View};
 
 use super::control::{Call, Construct};
-use super::memory::{Memories, Pointer};
+use super::memory::{Memories, Pointer, base_address, widen_address};
 use super::{GARBAGE, Program, Step};
 
 /// What is worked out once about a function.
@@ -151,7 +151,7 @@ impl<'a> Subgroup<'a> {
     }
 
     pub fn pointer(&self, modes: Modes, address: u64, lane: usize) -> Pointer {
-        Pointer { modes, address, invocation: self.id as usize * self.width + lane }
+        Pointer::new(modes, address, self.id as usize * self.width + lane)
     }
 
     /// Runs an instruction that is not control flow.
@@ -178,6 +178,17 @@ impl<'a> Subgroup<'a> {
             Op::Resource => {
                 let first = memories.resource(code.attr(inst));
                 self.define_all(inst, |this, _, lane| (first + this.scalar(inst, 0, lane)) & eval::mask(32));
+            }
+            Op::Descriptor => self.define(inst, |this, _, lane| {
+                let ranges = &this.program.shader.info.descriptors;
+                memories.descriptor(ranges, code.attr(inst), this.scalar(inst, 0, lane) as u32)
+            })?,
+            Op::BufferAddress => self.define(inst, |this, _, lane| {
+                let start = memories.buffer(this.scalar(inst, 0, lane))?.start;
+                Ok(crate::dispatch::Dispatch::address_of(start) & eval::mask(code.bits(inst)))
+            })?,
+            Op::BaseAddress => {
+                self.define(inst, |_, _, _| Ok(base_address(code.attr(inst))? & eval::mask(code.bits(inst))))?
             }
             Op::BufferSize => {
                 self.define(inst, |this, _, lane| Ok(memories.buffer(this.scalar(inst, 0, lane))?.len() as u64))?
@@ -232,14 +243,17 @@ impl<'a> Subgroup<'a> {
             Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal => Modes::GLOBAL,
             Op::LoadShared | Op::StoreShared | Op::AtomicShared => Modes::SHARED,
             Op::LoadScratch | Op::StoreScratch => Modes::LOCAL,
+            Op::LoadTaskPayload | Op::StoreTaskPayload | Op::AtomicTaskPayload => Modes::TASK_PAYLOAD,
             Op::LoadPushConstant => Modes::PUSH_CONSTANT,
             Op::LoadConstant => Modes::CONSTANT,
             _ => Modes::BUFFER,
         };
         let offset = usize::from(modes == Modes::BUFFER);
+        let is_short = modes == Modes::GLOBAL && self.code.bits(self.code.operand(inst, 0)) == 32;
         for lane in lanes(self.active) {
             let resource = if modes == Modes::BUFFER { self.scalar(inst, 0, lane) } else { 0 };
             let address = self.scalar(inst, offset, lane);
+            let address = if is_short { widen_address(address) } else { address };
             if address & eval::mask(memory.align_log2) != u64::from(memory.align_offset) {
                 return Err(format!("its address {address:#x} is not aligned as it claims"));
             }

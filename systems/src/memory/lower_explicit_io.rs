@@ -4,30 +4,39 @@ use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::builder::Components;
-use tepui_core::op::{AtomicOp, Memory};
-use tepui_core::shader::{Deref, Derefs, Modes, Step, Type, Types, Variables};
+use tepui_core::op::{Barrier, Memory, SystemValue};
+use tepui_core::shader::{Deref, Derefs, Info, Modes, Step, Type, Types, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, Shape, View};
 use tepui_core::{invalid, unsupported};
 
+use super::access::{Access, Kind, memory_of};
 use super::address::{Address, Buffer, aligned_to};
+use super::formats::{Formats, Target};
+use super::generic;
 use super::layout::{element_stride, member_offset};
+use crate::io::system_values::SystemValues;
 
 const ADDRESSABLE: Modes = Modes::LOCAL
     .union(Modes::BUFFER)
     .union(Modes::SHARED)
-    .union(Modes::PUSH_CONSTANT)
     .union(Modes::GLOBAL)
-    .union(Modes::CONSTANT);
+    .union(Modes::PUSH_CONSTANT)
+    .union(Modes::CONSTANT)
+    .union(Modes::TASK_PAYLOAD)
+    .union(Modes::SHADER_RECORD);
 
 /// The alignments are those that the start of each memory is known to have, in bytes.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// The kinds of memory to lower.
     modes: Modes,
+    /// How each kind of memory is addressed.
+    formats: Formats,
     storage_alignment: u32,
     uniform_alignment: u32,
     shared_alignment: u32,
-    /// Of scratch, push constants and constant data.
+    /// Of scratch, push constants, constant data, the task payload and the shader record.
     other_alignment: u32,
 }
 
@@ -35,6 +44,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             modes: ADDRESSABLE,
+            formats: Formats::default(),
             storage_alignment: 4,
             uniform_alignment: 16,
             shared_alignment: 256,
@@ -47,15 +57,20 @@ impl Default for Options {
 /// their alignment and the qualifiers of the path. Calls and copies must be gone, and variables laid out.
 pub fn lower_explicit_io(
     options: InMut<Options>,
-    shader: Single<(&Types, &Variables, &Derefs)>,
+    shader: Single<(&Info, &Types, &Variables, &Derefs)>,
     mut rewriter: Rewriter,
     mut addresses: Local<Vec<Address>>,
     mut places: Local<Vec<u32>>,
 ) -> Progress {
-    let (types, variables, derefs) = *shader;
+    let (info, types, variables, derefs) = *shader;
     let modes = options.modes & ADDRESSABLE;
     if !variables.modes().intersects(modes) && !derefs.table.iter().any(|(_, deref)| deref.modes.intersects(modes)) {
         return Ok(false);
+    }
+    let target = Target::new(&options.formats, modes, info.robust);
+    let mut classes = Class::DEREF | Class::DEREF_ACCESS | Class::CALL;
+    if target.moved.intersects(variables.modes()) {
+        classes |= Class::MEMORY | Class::CONVERGENT;
     }
     let mut progress = false;
     for function in rewriter.functions().ids() {
@@ -63,9 +78,18 @@ pub fn lower_explicit_io(
         places.resize(rows, 0);
         addresses.clear();
         let (addresses, places) = (&mut *addresses, &mut places[..]);
-        let mut lowering =
-            Lowering { options: &options, modes, types, variables, derefs, addresses, places, zero: None };
-        let classes = Class::DEREF | Class::DEREF_ACCESS | Class::CALL;
+        let mut lowering = Lowering {
+            options: &options,
+            modes,
+            target,
+            info,
+            types,
+            variables,
+            derefs,
+            addresses,
+            places,
+            zero: None,
+        };
         progress |= rewriter.edit_function(function, classes, |b, inst| lowering.edit(b, inst))?;
     }
     Ok(progress)
@@ -74,6 +98,8 @@ pub fn lower_explicit_io(
 struct Lowering<'a> {
     options: &'a Options,
     modes: Modes,
+    target: Target<'a>,
+    info: &'a Info,
     types: &'a Types,
     variables: &'a Variables,
     derefs: &'a Derefs,
@@ -83,18 +109,12 @@ struct Lowering<'a> {
     zero: Option<Def>,
 }
 
-/// One load, store or atomic, before it is given an address.
-#[derive(Clone, Copy)]
-struct Access {
-    op: Op,
-    resource: Option<Def>,
-    atomic: Option<AtomicOp>,
-    flags: Flags,
-}
-
 impl Lowering<'_> {
     fn edit(&mut self, b: &mut Builder, inst: Inst) -> Result<Edit> {
         let op = b.op(inst);
+        if !op.is(Class::DEREF | Class::DEREF_ACCESS | Class::CALL) {
+            return self.follow_moved_memory(b, inst);
+        }
         if matches!(op, Op::Call | Op::CopyDeref | Op::MemcpyDeref | Op::DerefCast) {
             let is_lowered =
                 |&def: &Def| b.op(def).is(Class::DEREF) && self.modes.intersects(self.derefs.of(b, def).modes);
@@ -121,6 +141,27 @@ impl Lowering<'_> {
         Ok(Edit::Remove)
     }
 
+    /// Barriers, and accesses that never had a deref, go where their memory has gone.
+    fn follow_moved_memory(&self, b: &mut Builder, inst: Inst) -> Result<Edit> {
+        let (op, moved) = (b.op(inst), self.target.moved);
+        if op == Op::Barrier {
+            let barrier: Barrier = b.attr(inst);
+            if barrier.modes.intersects(moved) && !barrier.modes.contains(Modes::GLOBAL) {
+                b.emit(
+                    op,
+                    Shape::VOID,
+                    &[],
+                    Barrier { modes: barrier.modes | Modes::GLOBAL, ..barrier },
+                    b.flags(inst),
+                );
+                return Ok(Edit::Remove);
+            }
+        } else if let Some(modes) = memory_of(op).filter(|&modes| moved.contains(modes)) {
+            return self.target.emit(b, modes, &Access::of(b, inst)).map(Edit::Replace);
+        }
+        Ok(Edit::Keep)
+    }
+
     #[inline]
     fn address(&mut self, b: &mut Builder, deref: Def) -> Result<Address> {
         if b.op(deref) != Op::DerefVar {
@@ -143,10 +184,16 @@ impl Lowering<'_> {
             return Ok(Address { buffer, ..start });
         }
         match variable.offset {
-            Some(offset) => Ok(start.plus(offset.into())),
-            None if variable.mode == Modes::PUSH_CONSTANT => Ok(start),
+            Some(offset) => Ok(self.in_format(b, start.plus(offset.into()), variable.mode)),
+            None if variable.mode.intersects(Modes::PUSH_CONSTANT | Modes::SHADER_RECORD) => Ok(start),
             None => Err(invalid!("a variable must be laid out before it is given an address")),
         }
+    }
+
+    /// An offset into one kind of memory, as wide as its format says.
+    #[inline]
+    fn in_format(&self, b: &mut Builder, address: Address, modes: Modes) -> Address {
+        if self.target.tagged.intersects(modes) { generic::tagged(b, address, modes) } else { address }
     }
 
     fn step(&mut self, b: &mut Builder, inst: Inst, deref: Deref) -> Result<Address> {
@@ -171,17 +218,24 @@ impl Lowering<'_> {
     }
 
     fn cast(&mut self, b: &mut Builder, pointer: Def, modes: Modes, align: u32) -> Result<Address> {
+        if modes.is_generic() && !self.modes.contains(modes) {
+            return Err(unsupported!("lowering only some of the memory that a generic pointer reaches"));
+        }
         let mut address = if b.op(pointer).is(Class::DEREF) {
-            if self.derefs.of(b, pointer).modes != modes {
+            let from = self.derefs.of(b, pointer).modes;
+            let converts = from.intersects(modes) && (from.is_generic() || modes.is_generic());
+            if from != modes && !converts {
                 return Err(unsupported!("a cast between kinds of memory"));
             }
-            self.address(b, pointer)?
+            let address = self.address(b, pointer)?;
+            if modes.is_generic() { generic::tagged(b, address, from) } else { address }
         } else if modes.intersects(Modes::BUFFER) {
             let (resource, offset) = (b.extract(pointer, 0), b.extract(pointer, 1));
             Address { buffer: Buffer::Resource(resource), dynamic: Some(offset), ..Address::default() }
         } else {
-            let dynamic = Some(b.u2u(pointer, modes.address_shape().bits));
-            Address { dynamic, is_64_bit: modes == Modes::GLOBAL, ..Address::default() }
+            let bits = modes.address_shape().bits;
+            let address = Address { dynamic: Some(b.u2u(pointer, bits)), is_64_bit: bits == 64, ..Address::default() };
+            self.in_format(b, address, modes)
         };
         if align > address.alignment.map_or(0, Memory::alignment) {
             address.alignment = Some(aligned_to(align));
@@ -192,43 +246,55 @@ impl Lowering<'_> {
     fn access(&self, b: &mut Builder, inst: Inst, deref: Deref, address: Address) -> Result<Edit> {
         let (op, shape, flags) = (b.op(inst), b.shape(inst), b.flags(inst) | deref.access);
         let resource = address.resource(b, flags)?;
-        let access = |atomic| explicit_op(op, deref.modes).map(|op| Access { op, resource, atomic, flags });
-        // The components of a row-major column lie apart.
-        let gap = match self.types[deref.ty] {
-            Type::Vector { scalar, stride, .. } if stride != 0 && stride != scalar.bytes() => Some(u64::from(stride)),
-            _ => None,
+        let emit = |b: &mut Builder, kind, address: Address, shape: Shape, values: &[Def]| {
+            let bits = values.first().map_or(shape.bits, |&value| b.bits(value));
+            let memory = address.alignment.unwrap_or_else(|| aligned_to(u32::from(bits / 8)));
+            let (offset, values) = (address.offset(b), values.iter().copied().collect());
+            self.target.emit(b, deref.modes, &Access { kind, resource, offset, values, shape, memory, flags })
         };
         Ok(Edit::Replace(match op {
-            Op::LoadDeref => {
-                let (load, bits) = (access(None)?, if shape.bits == 1 { 32 } else { shape.bits });
-                let value = if let Some(gap) = gap {
-                    let scalar = |index| load.emit(b, address.plus(index * gap), Shape::scalar(bits), &[]);
-                    let scalars: Components = (0..shape.components.into()).map(scalar).collect();
+            Op::LoadDeref | Op::LoadDerefBlock => {
+                let bits = if shape.bits == 1 { 32 } else { shape.bits };
+                let value = if self.is_scattered(op, deref) {
+                    let scalars = (0..shape.components).map(|index| {
+                        let address = self.component(b, op, deref, address, index)?;
+                        emit(b, Kind::Load, address, Shape::scalar(bits), &[])
+                    });
+                    let scalars: Components = scalars.collect::<Result<_>>()?;
                     b.vec(&scalars)
                 } else {
-                    load.emit(b, address, Shape { bits, ..shape }, &[])
+                    emit(b, Kind::Load, address, Shape { bits, ..shape }, &[])?
                 };
                 if shape.bits == 1 { b.ine(value, 0) } else { value }
             }
-            Op::StoreDeref => {
-                let (store, value) = (access(None)?, b.operand(inst, 1));
+            Op::StoreDeref | Op::StoreDerefBlock => {
+                let value = b.operand(inst, 1);
                 let value = if b.bits(value) == 1 { b.b2i(value, 32) } else { value };
-                if let Some(gap) = gap {
+                if self.is_scattered(op, deref) {
                     for (index, scalar) in (0..).zip(b.components(value)) {
-                        store.emit(b, address.plus(index * gap), Shape::VOID, &[scalar]);
+                        let address = self.component(b, op, deref, address, index)?;
+                        emit(b, Kind::Store, address, Shape::VOID, &[scalar])?;
                     }
                 } else {
-                    store.emit(b, address, Shape::VOID, &[value]);
+                    emit(b, Kind::Store, address, Shape::VOID, &[value])?;
                 }
                 return Ok(Edit::Remove);
             }
-            Op::AtomicDeref if shape.bits > 1 => {
+            Op::AtomicDeref
+                if let Some(atomic) = b.attr::<Memory>(inst).atomic
+                    && shape.bits > 1 =>
+            {
                 let values: ArrayVec<Def, 2> = b.operands(inst)[1..].iter().copied().collect();
-                access(b.attr::<Memory>(inst).atomic)?.emit(b, address, shape, &values)
+                emit(b, Kind::Atomic(atomic), address, shape, &values)?
             }
             Op::DerefAddress => {
                 let offset = address.offset(b);
+                let offset = b.u2u(offset, shape.bits);
                 resource.map_or(offset, |resource| b.vec(&[resource, offset]))
+            }
+            Op::DerefModeIs => {
+                let offset = address.offset(b);
+                generic::is_in(b, offset, deref.modes, b.attr(inst))
             }
             Op::ArrayLength if let Some(resource) = resource => {
                 let size = b.emit(Op::BufferSize, Shape::B32, &[resource], (), flags & Flags::NON_UNIFORM);
@@ -241,36 +307,28 @@ impl Lowering<'_> {
             _ => return Err(unsupported!("{} in this kind of memory", op.name())),
         }))
     }
-}
 
-impl Access {
+    /// Whether the components of an access lie apart, as those of a row-major column do.
     #[inline]
-    fn emit(self, b: &mut Builder, address: Address, shape: Shape, values: &[Def]) -> Def {
-        let bits = values.first().map_or(shape.bits, |&value| b.bits(value));
-        let memory = address.alignment.unwrap_or_else(|| aligned_to(u32::from(bits / 8)));
-        let mut operands = ArrayVec::<Def, 4>::new();
-        operands.extend(self.resource);
-        operands.push(address.offset(b));
-        operands.extend(values.iter().copied());
-        b.emit(self.op, shape, &operands, Memory { atomic: self.atomic, ..memory }, self.flags)
+    fn is_scattered(&self, op: Op, deref: Deref) -> bool {
+        match self.types[deref.ty] {
+            Type::Vector { scalar, stride, .. } => stride != 0 && stride != scalar.bytes(),
+            _ => matches!(op, Op::LoadDerefBlock | Op::StoreDerefBlock),
+        }
     }
-}
 
-#[inline]
-fn explicit_op(op: Op, modes: Modes) -> Result<Op> {
-    let (load, store, atomic) = match modes {
-        Modes::SHARED => (Op::LoadShared, Some(Op::StoreShared), Some(Op::AtomicShared)),
-        Modes::GLOBAL => (Op::LoadGlobal, Some(Op::StoreGlobal), Some(Op::AtomicGlobal)),
-        Modes::PUSH_CONSTANT => (Op::LoadPushConstant, None, None),
-        Modes::CONSTANT => (Op::LoadConstant, None, None),
-        _ if Modes::BUFFER.contains(modes) => (Op::LoadBuffer, Some(Op::StoreBuffer), Some(Op::AtomicBuffer)),
-        _ if Modes::LOCAL.contains(modes) => (Op::LoadScratch, Some(Op::StoreScratch), None),
-        _ => return Err(unsupported!("a pointer into several kinds of memory")),
-    };
-    let explicit = match op {
-        Op::LoadDeref => Some(load),
-        Op::StoreDeref => store,
-        _ => atomic,
-    };
-    explicit.ok_or_else(|| unsupported!("{} in this kind of memory", op.name()))
+    /// Where one component of a scattered access is.
+    fn component(&self, b: &mut Builder, op: Op, deref: Deref, start: Address, index: u8) -> Result<Address> {
+        match self.types[deref.ty] {
+            Type::Vector { stride, .. } => Ok(start.plus(u64::from(index) * u64::from(stride))),
+            Type::Scalar(scalar) => {
+                let values = SystemValues { info: self.info, largest_dispatch: [u32::MAX; 3] };
+                let lane = values.scalar(b, SystemValue::SubgroupInvocation, 0, 32);
+                let lanes = values.scalar(b, SystemValue::SubgroupSize, 0, 32);
+                let round = b.imul(lanes, u32::from(index));
+                Ok(start.plus_scaled(b, lane, scalar.bytes()).plus_scaled(b, round, scalar.bytes()))
+            }
+            _ => Err(invalid!("{} of an aggregate", op.name())),
+        }
+    }
 }

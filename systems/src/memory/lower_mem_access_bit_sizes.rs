@@ -4,33 +4,53 @@ use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::builder::Components;
-use tepui_core::op::{Binding, Memory};
-use tepui_core::shader::{Info, Modes, Variables};
-use tepui_core::{Builder, Class, Def, Edit, Inst, Op, Progress, Rewriter, Shape, View};
+use tepui_core::op::{AtomicOp, Memory};
+use tepui_core::shader::{Info, MemorySizes, Modes, Variables};
+use tepui_core::{Builder, Class, Def, Edit, Inst, Progress, Result, Rewriter, Shape, View};
 
+use super::access::{Access, Kind, UniformBindings, memory_of};
 use super::address::aligned_to;
 
 /// What a back end takes. The defaults are RDNA's.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// The kinds of memory to lower.
+    modes: Modes,
     /// Memory in which any address will do. Robust buffers are never taken to be so, nor `dword_loads`.
     unaligned: Modes,
     /// Memory from which only aligned dwords can be loaded.
     dword_loads: Modes,
+    /// Memory in which only aligned dwords can be stored. Less than one is stored by two atomics, or in scratch
+    /// by a load and a store. Robust buffers keep their narrow loads and stores, which are checked by the byte.
+    dword_stores: Modes,
     /// The alignment that one to four dwords need in shared memory.
     shared_alignments: [u32; 4],
+    /// Memory in which several dwords are aligned to their size, with three counting as four.
+    natural_alignment: Modes,
+    /// Memory that is reached one dword at a time.
+    single_dwords: Modes,
+    /// Whether two, three and four dwords can be moved at once.
+    vectors: [bool; 3],
 }
 
 impl Default for Options {
     fn default() -> Options {
         Options {
+            modes: Modes::all(),
+            dword_stores: Modes::empty(),
+            natural_alignment: Modes::empty(),
+            single_dwords: Modes::empty(),
+            vectors: [true; 3],
             unaligned: Modes::STORAGE | Modes::GLOBAL | Modes::LOCAL,
             dword_loads: Modes::UNIFORM | Modes::PUSH_CONSTANT | Modes::CONSTANT,
             shared_alignments: [4, 4, 16, 8],
         }
     }
 }
+
+/// An alignment that no access has.
+const NEVER: u32 = u32::MAX;
 
 /// What one memory takes.
 #[derive(Clone, Copy)]
@@ -46,22 +66,20 @@ type Parts = Vec<(u32, Def)>;
 #[derive(Default)]
 pub struct Scratch {
     parts: Parts,
-    uniform_bindings: Vec<Binding>,
+    uniform_bindings: UniformBindings,
 }
 
 /// Makes every load and store one byte, two bytes or one to four dwords, aligned as its memory needs. A load may be
-/// widened to the dwords around it; a store never is. Atomics are left alone.
+/// widened to the dwords around it; a store never changes other bytes. Atomics are left alone.
 pub fn lower_mem_access_bit_sizes(
     options: InMut<Options>,
-    shader: Single<(&Info, &Variables)>,
+    shader: Single<(&Info, &Variables, &mut MemorySizes)>,
     mut rewriter: Rewriter,
     mut scratch: Local<Scratch>,
 ) -> Progress {
-    let (info, variables) = *shader;
+    let (info, variables, mut sizes) = shader.into_inner();
     let Scratch { parts, uniform_bindings } = &mut *scratch;
-    let uniforms = variables.iter().filter(|(_, variable)| variable.mode == Modes::UNIFORM);
-    uniform_bindings.clear();
-    uniform_bindings.extend(uniforms.filter_map(|(_, variable)| variable.binding));
+    uniform_bindings.gather(variables);
     let target = Target { options: &options, robust: info.robust, uniform_bindings };
     let mut progress = false;
     for function in rewriter.functions().ids() {
@@ -79,10 +97,18 @@ pub fn lower_mem_access_bit_sizes(
             parts.clear();
             Ok(match target.unmet_rules(b, inst) {
                 None => Edit::Keep,
-                Some(rules) if b.shape(inst).is_void() => store(b, inst, rules, parts),
+                Some(rules) if b.shape(inst).is_void() => store(b, inst, rules, parts)?,
                 Some(rules) => Edit::Replace(load(b, inst, rules, parts)),
             })
         })?;
+    }
+    if progress {
+        let MemorySizes { shared, scratch, task_payload, .. } = &mut *sizes;
+        for (size, modes) in [(shared, Modes::SHARED), (scratch, Modes::LOCAL), (task_payload, Modes::TASK_PAYLOAD)] {
+            if modes.intersects(options.dword_loads | options.dword_stores) {
+                *size = size.next_multiple_of(4);
+            }
+        }
     }
     Ok(progress)
 }
@@ -90,34 +116,34 @@ pub fn lower_mem_access_bit_sizes(
 struct Target<'a> {
     options: &'a Options,
     robust: bool,
-    uniform_bindings: &'a [Binding],
+    uniform_bindings: &'a UniformBindings,
 }
 
 impl Target<'_> {
     /// The rules of an access's memory, if it breaks them.
     #[inline]
     fn unmet_rules(&self, code: &impl View, inst: Inst) -> Option<Rules> {
-        let is_uniform =
-            |resource| code.op(resource) == Op::Resource && self.uniform_bindings.contains(&code.attr(resource));
-        let mode = match code.op(inst) {
-            Op::LoadBuffer if is_uniform(code.operand(inst, 0)) => Modes::UNIFORM,
-            Op::LoadBuffer | Op::StoreBuffer => Modes::STORAGE,
-            Op::LoadGlobal | Op::StoreGlobal => Modes::GLOBAL,
-            Op::LoadShared | Op::StoreShared => Modes::SHARED,
-            Op::LoadScratch | Op::StoreScratch => Modes::LOCAL,
-            Op::LoadPushConstant => Modes::PUSH_CONSTANT,
-            Op::LoadConstant => Modes::CONSTANT,
-            _ => return None,
-        };
+        let (op, options) = (code.op(inst), self.options);
+        let mode = memory_of(op).unwrap_or_else(|| self.uniform_bindings.mode_of(code, code.operand(inst, 0)));
+        if !options.modes.intersects(mode) || op.class().contains(Class::READS | Class::EFFECT) {
+            return None;
+        }
         let is_store = code.shape(inst).is_void();
         // A dword that is partly out of range reads as zero, even its bytes that are in range.
         let checked = self.robust && mode.intersects(Modes::BUFFER);
-        let only_dwords = self.options.dword_loads.intersects(mode) && !checked && !is_store;
-        let alignments = match mode {
-            _ if self.options.unaligned.intersects(mode) && !checked && !only_dwords => [1; 4],
-            Modes::SHARED => self.options.shared_alignments,
+        let only_dwords =
+            !checked && if is_store { options.dword_stores } else { options.dword_loads }.intersects(mode);
+        let mut alignments = match mode {
+            _ if options.natural_alignment.intersects(mode) => [4, 8, 16, 16],
+            _ if options.unaligned.intersects(mode) && !checked && !only_dwords => [1; 4],
+            Modes::SHARED => options.shared_alignments.map(|bytes| bytes.max(if only_dwords { 4 } else { 1 })),
             _ => [4; 4],
         };
+        for (alignment, exists) in alignments[1..].iter_mut().zip(options.vectors) {
+            if !exists || options.single_dwords.intersects(mode) {
+                *alignment = NEVER;
+            }
+        }
         let rules = Rules { alignments, only_dwords };
         let shape = code.shape(if is_store { *code.operands(inst).last()? } else { inst.def() });
         let is_met =
@@ -153,6 +179,30 @@ fn offset_of(b: &mut Builder, inst: Inst, bytes: i32) -> Def {
     if bytes == 0 { offset } else { b.iadd(offset, bytes) }
 }
 
+/// The dword that a piece lies in, and the first bit of the piece in it.
+fn dword_and_shift(b: &mut Builder, offset: Def, memory: Memory) -> (Def, Def) {
+    if memory.align_log2 >= 2 {
+        let within = memory.align_offset % 4;
+        return (b.iadd(offset, -(within as i32)), b.u32(within * 8));
+    }
+    let (dword_offset, within) = (b.and(offset, !3), b.and(offset, 3));
+    let within = b.u2u(within, 32);
+    (dword_offset, b.shl(within, 3))
+}
+
+/// Other invocations may be writing the rest of the dword.
+fn store_within_dword(b: &mut Builder, inst: Inst, offset: Def, memory: Memory, value: Def) -> Result<()> {
+    let ((offset, shift), ones) = (dword_and_shift(b, offset, memory), (1u32 << b.bits(value)) - 1);
+    let (field, value) = (b.shl(ones, shift), b.u2u(value, 32));
+    let (others, value) = (b.not(field), b.shl(value, shift));
+    let modes = memory_of(b.op(inst)).unwrap_or(Modes::STORAGE);
+    let dword = Access { offset, memory: aligned_to(4), shape: Shape::B32, ..Access::of(b, inst) };
+    [(AtomicOp::And, others), (AtomicOp::Or, value)].into_iter().try_for_each(|(op, value)| {
+        let values = [value].into_iter().collect();
+        Access { kind: Kind::Atomic(op), values, ..dword }.emit(b, modes).map(drop)
+    })
+}
+
 fn load(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Def {
     let (shape, mut memory) = (b.shape(inst), b.attr::<Memory>(inst));
     let (mut bytes, mut lead) = (shape.total_bits() / 8, 0);
@@ -166,10 +216,8 @@ fn load(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Def {
         let piece = rules.piece(memory, bytes - start);
         let value = if rules.only_dwords && piece.bits < 32 {
             // Only the running shader knows where in its dword the piece is.
-            let (dword_offset, within) = (b.and(offset, !3), b.and(offset, 3));
+            let (dword_offset, shift) = dword_and_shift(b, offset, memory);
             let dword = emit_piece(b, inst, dword_offset, aligned_to(4), Shape::B32, None);
-            let within = b.u2u(within, 32);
-            let shift = b.shl(within, 3);
             let shifted = b.ushr(dword, shift);
             b.u2u(shifted, piece.bits)
         } else {
@@ -180,7 +228,7 @@ fn load(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Def {
     assemble(b, parts, lead, shape)
 }
 
-fn store(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Edit {
+fn store(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Result<Edit> {
     let value = b.operands(inst)[b.operands(inst).len() - 1];
     let bytes = add_parts(b, parts, 0, value);
     let mut start = 0;
@@ -188,10 +236,14 @@ fn store(b: &mut Builder, inst: Inst, rules: Rules, parts: &mut Parts) -> Edit {
         let (memory, offset) = (b.attr::<Memory>(inst).offset_by(start), offset_of(b, inst, start as i32));
         let piece = rules.piece(memory, bytes - start);
         let value = assemble(b, parts, start, piece);
-        emit_piece(b, inst, offset, memory, Shape::VOID, Some(value));
+        if rules.only_dwords && piece.bits < 32 {
+            store_within_dword(b, inst, offset, memory, value)?;
+        } else {
+            emit_piece(b, inst, offset, memory, Shape::VOID, Some(value));
+        }
         start += piece.total_bits() / 8;
     }
-    Edit::Remove
+    Ok(Edit::Remove)
 }
 
 /// Adds the components of a value that lies at `start`, and returns where it ends.

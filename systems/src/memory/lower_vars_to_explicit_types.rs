@@ -15,7 +15,7 @@ use tepui_core::{Class, Def, DerefId, Error, Op, Progress, Result, TypeId, View,
 use super::layout::{Layout, Layouts, Rule, bounded};
 
 /// Memory whose layout is ours to choose.
-const OWNED: Modes = Modes::LOCAL.union(Modes::SHARED).union(Modes::CONSTANT);
+const OWNED: Modes = Modes::LOCAL.union(Modes::SHARED).union(Modes::CONSTANT).union(Modes::TASK_PAYLOAD);
 /// The widest access that a back end makes, and so the most alignment that is of use.
 const WIDEST_ACCESS: u32 = 16;
 /// A variable of this size is aligned for the widest access even if that takes padding.
@@ -24,8 +24,9 @@ const LARGE: u32 = 64;
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    modes: Modes,
-    rule: Rule,
+    /// Those of function, private, shared, constant, task payload and push constant memory to lay out.
+    pub(super) modes: Modes,
+    pub(super) rule: Rule,
 }
 
 impl Default for Options {
@@ -43,7 +44,7 @@ pub struct Scratch {
     retyped: Vec<Option<(TypeId, DerefId)>>,
 }
 
-/// Gives local, shared and constant variables an explicit type and an offset, and retypes their derefs. Aliased blocks
+/// Gives local, shared, constant and task payload variables an explicit type and an offset, and retypes their derefs. Aliased blocks
 /// keep their layout and overlap. Constant variables are written to the constant data. Push constants are only measured.
 pub fn lower_vars_to_explicit_types(
     options: InMut<Options>,
@@ -117,6 +118,7 @@ impl Scratch {
             let size = match variable.mode {
                 Modes::SHARED => &mut sizes.shared,
                 Modes::CONSTANT => &mut constant_size,
+                Modes::TASK_PAYLOAD => &mut sizes.task_payload,
                 Modes::PUSH_CONSTANT => &mut sizes.push_constants,
                 _ => &mut sizes.scratch,
             };
@@ -168,7 +170,8 @@ impl Scratch {
             }
             let old: DerefId = code.attr(inst);
             let mut deref = derefs.table[old];
-            if !modes.intersects(deref.modes) {
+            // What a pointer that may be global points at has its layout already.
+            if !modes.intersects(deref.modes) || deref.modes.contains(Modes::GLOBAL) {
                 continue;
             }
             let is_cast = matches!(deref.step, Step::Cast { .. });

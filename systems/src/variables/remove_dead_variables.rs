@@ -34,6 +34,7 @@ pub struct Scratch {
     copies: Vec<(Var, Var)>,
     /// The memories and the bindings that lowered instructions reach without a deref.
     lowered: Modes,
+    has_descriptors: bool,
     bindings: Vec<Binding>,
     worklist: Vec<Var>,
 }
@@ -84,6 +85,7 @@ impl Scratch {
         self.copies.clear();
         self.bindings.clear();
         self.lowered = Modes::empty();
+        self.has_descriptors = false;
     }
 
     fn note_uses(&mut self, code: &impl View, derefs: &Derefs, variables: &Variables) {
@@ -113,6 +115,12 @@ impl Scratch {
                 Op::Resource => self.bindings.push(code.attr(inst)),
                 Op::LoadShared | Op::StoreShared | Op::AtomicShared => self.lowered |= Modes::SHARED,
                 Op::LoadScratch | Op::StoreScratch => self.lowered |= Modes::LOCAL,
+                Op::LoadTaskPayload | Op::StoreTaskPayload | Op::AtomicTaskPayload => {
+                    self.lowered |= Modes::TASK_PAYLOAD
+                }
+                Op::BaseAddress => self.lowered |= code.attr(inst),
+                // It no longer says which binding it is from.
+                Op::Descriptor => self.has_descriptors = true,
                 Op::LoadPushConstant => self.lowered |= Modes::PUSH_CONSTANT,
                 Op::LoadConstant => self.lowered |= Modes::CONSTANT,
                 Op::LoadOutput | Op::StoreOutput => self.lowered |= Modes::OUTPUT,
@@ -128,11 +136,14 @@ impl Scratch {
         self.copies.sort_unstable();
         let is_block = |variable: &Variable| variable.flags.contains(VariableFlags::ALIASED_BLOCK);
         for (var, variable) in variables.iter() {
-            let placed = variable.offset.is_some() || variable.mode == Modes::PUSH_CONSTANT;
+            let placed =
+                variable.offset.is_some() || variable.mode.intersects(Modes::PUSH_CONSTANT | Modes::SHADER_RECORD);
             let needed = self.live.get(var) == Some(&true)
                 || !removable.contains(variable.mode)
                 || placed && self.lowered.contains(variable.mode)
-                || variable.binding.is_some_and(|binding| self.bindings.binary_search(&binding).is_ok());
+                || variable
+                    .binding
+                    .is_some_and(|binding| self.has_descriptors || self.bindings.binary_search(&binding).is_ok());
             if needed {
                 self.live.insert(var, true);
                 self.worklist.push(var);

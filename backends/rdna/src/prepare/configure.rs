@@ -1,8 +1,8 @@
 //! Chooses the wave size, the float mode and the layout of the kernel arguments.
 
 use bevy_ecs::prelude::*;
-use tepui_core::shader::{Dim, FloatControls, Info, Modes, Stage, Type, Types, Variables};
-use tepui_core::{Error, Progress, Result, TypeId, invalid, unsupported};
+use tepui_core::shader::{Dim, FloatControls, Info, Modes, Stage, Types, Variables};
+use tepui_core::{Error, Progress, Result, invalid, unsupported};
 
 use crate::Output;
 use crate::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Launch};
@@ -63,7 +63,6 @@ fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables
     arguments.clear();
     for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BOUND)) {
         let at = variable.binding.ok_or_else(|| invalid!("a buffer or an image has no binding"))?;
-
         let kind = match types.image(variable.ty) {
             // Any use of a sampler, a texture or an acceleration structure is refused later.
             None if variable.mode == Modes::IMAGE => continue,
@@ -72,7 +71,9 @@ fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables
             Some(image) if image.sampled => continue,
             Some(_) => DescriptorKind::Image,
         };
-        let count = descriptor_count(types, variable.ty)?;
+        let count = types
+            .descriptor_count(variable.ty)
+            .ok_or_else(|| unsupported!("an array of descriptors without a length"))?;
         bindings.push(Binding { set: at.set, binding: at.binding, kind, offset: 0, stride: kind.bytes(), count });
     }
     // Of the variables that share a binding, the largest descriptor and the longest array count.
@@ -96,13 +97,4 @@ fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables
         offset += size;
     }
     Ok(())
-}
-
-fn descriptor_count(types: &Types, mut ty: TypeId) -> Result<u32> {
-    let mut count = 1u32;
-    while let Type::Array { element, .. } = types[ty] {
-        let length = types.length(ty).ok_or_else(|| unsupported!("an array of descriptors without a length"))?;
-        (count, ty) = (count.saturating_mul(length), element);
-    }
-    Ok(count)
 }

@@ -1,26 +1,21 @@
 //! Rewrites that are easier in the IR than in machine code.
 
-use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
-use tepui_core::builder::Components;
 use tepui_core::shader::FloatControls;
 use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Progress, Rewriter, Shape, View};
 
-/// Makes each use of a resource take one descriptor for the wave, refines the reciprocals and roots of doubles, and
-/// keeps denormal singles away from the transcendental unit where the shader demands that they count.
+/// Refines the reciprocals and roots of doubles, and keeps denormal singles away from the transcendental unit where
+/// the shader demands that they count.
 pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) -> Progress {
     let keeps_denormals = controls.keep_denormals & 32 != 0;
     // Looking is much cheaper than editing.
     let body = rewriter.body(FunctionId::ENTRY);
     let code = body.tables();
-    if !keeps_denormals
-        && !code.insts().iter().any(|&inst| has_varying_resource(&code, inst) || is_estimate(&code, inst))
-    {
+    if !keeps_denormals && !code.insts().iter().any(|&inst| is_estimate(&code, inst)) {
         return Ok(false);
     }
-    rewriter.edit(Class::RESOURCE | Class::FLOAT, |b, inst| {
+    rewriter.edit(Class::FLOAT, |b, inst| {
         Ok(match b.op(inst) {
-            _ if has_varying_resource(b, inst) => one_resource_at_a_time(b, inst),
             op if is_estimate(b, inst) => Edit::Replace(refined(b, op, b.operand(inst, 0))),
             Op::FRcp | Op::FRsq | Op::FSqrt | Op::FLog2 | Op::FExp2
                 if keeps_denormals && b.shape(inst) == Shape::B32 =>
@@ -30,36 +25,6 @@ pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) 
             _ => Edit::Keep,
         })
     })
-}
-
-/// A resource that came through a pointer may differ between lanes without saying so.
-#[inline]
-fn has_varying_resource(code: &impl View, inst: Inst) -> bool {
-    let op = code.op(inst);
-    op.is(Class::RESOURCE) && op != Op::Resource && {
-        let resource = code.operand(inst, 0);
-        match code.op(resource) {
-            Op::Resource => code.flags(resource).contains(Flags::NON_UNIFORM),
-            op => op != Op::ReadFirstLane,
-        }
-    }
-}
-
-fn one_resource_at_a_time(b: &mut Builder, inst: Inst) -> Edit {
-    let mut operands: ArrayVec<Def, 4> = b.operands(inst).iter().copied().collect();
-    let (resource, shape) = (operands[0], b.shape(inst));
-    let label = b.begin_loop(&[], Flags::DONT_UNROLL);
-    operands[0] = b.intrinsic(Op::ReadFirstLane, Shape::B32, &[resource]);
-    let is_served = b.ieq(resource, operands[0]);
-    b.if_then(is_served, |b| {
-        let result = b.emit_like(inst, shape, &operands);
-        // Phis are scalars by now.
-        let scalars = if shape.is_void() { Components::new() } else { b.components(result) };
-        b.break_to(label, &scalars);
-    });
-    b.end_loop(&[]);
-    let scalars: Components = b.results().iter().copied().collect();
-    if shape.is_void() { Edit::Remove } else { Edit::Replace(b.vec(&scalars)) }
 }
 
 /// The hardware gives these only a single's precision.

@@ -99,10 +99,13 @@ impl Selector<'_> {
         let space = match op {
             Op::Resource => return self.resource(inst),
             Op::BufferSize => return Ok(self.descriptor(ir.operand(inst, 0)).dword(2).into()),
-            Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal => Space::Global,
+            Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal if ir.bits(ir.operand(inst, 0)) == 64 => Space::Global,
             Op::LoadScratch | Op::StoreScratch => Space::Scratch,
             Op::LoadShared | Op::StoreShared | Op::AtomicShared => Space::Shared,
-            _ => Space::Buffer,
+            Op::LoadBuffer | Op::StoreBuffer | Op::AtomicBuffer | Op::LoadPushConstant | Op::LoadConstant => {
+                Space::Buffer
+            }
+            _ => return Err(self.refuse(inst)),
         };
         let (&offset, data) =
             ir.operands(inst)[usize::from(op.is(Class::RESOURCE))..].split_first().expect("an offset");

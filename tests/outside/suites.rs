@@ -49,10 +49,13 @@ fn recorded_dispatches_pass_from_their_elf_files() {
     assert_recorded_pass("--on gfx1100 --through-elf");
 }
 
+/// Only a few, as lavapipe takes minutes to compile them all.
 #[test]
 #[ignore = "needs lavapipe and the recorded dispatches"]
-fn recorded_dispatches_without_subgroups_pass_on_lavapipe() {
-    assert!(run_recorded("--on vulkan --unoptimised").0 >= 137);
+fn recorded_dispatches_pass_on_lavapipe() {
+    let path = |name| folder("TEPUI_SHARED").join(format!("conformance/ggml/{name}.json"));
+    let cases = ["add_f32_f32_f32", "argsort_f32", "cpy_f32_q4_0", "rope_neox_f16"].map(path);
+    assert_eq!(run("--on vulkan --unoptimised", &cases), (4, Vec::new()));
 }
 
 /// The compute scripts that pass on lavapipe with their own runners, either with images or without.

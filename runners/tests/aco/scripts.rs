@@ -12,11 +12,14 @@ use crate::radv::{compile, folder_from_environment};
 use crate::violation;
 
 /// Scripts that say nothing about the emulator, by a part of their names.
-const EXCUSED: [&str; 5] = [
+const EXCUSED: [&str; 8] = [
     // RADV 25.0.7 predates long vectors.
     "long_vector_shuffle",
     // Its ACO gives `v_ldexp_f16` the low half of a wider exponent, unclamped.
-    "ldexp_f16vec",
+    "ldexp_f16vec2_i32vec2",
+    "ldexp_f16vec2_i64vec2",
+    "ldexp_f16vec4_i32vec4",
+    "ldexp_f16vec4_i64vec4",
     "ldexp_float16_int64",
     // It gives `v_pk_fmac_f16` an inline constant, which the emulator refuses as ill-defined.
     "pk-immediate",
@@ -78,7 +81,7 @@ fn acos_code_passes_the_scripts() {
     });
     let failures: Vec<_> = outcomes.filter_map(Result::err).map(|failure| format!("{failure:?}")).collect();
     println!("{} scripts", scripts.len());
-    assert!(scripts.len() > 330 && failures.is_empty(), "{}", failures.join("\n"));
+    assert!(scripts.len() >= 343 && failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// The others compare two results with each other, or expect their input back.

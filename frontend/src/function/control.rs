@@ -59,11 +59,12 @@ impl<'a> Reader<'a> {
             (Spv::Branch | Spv::BranchConditional | Spv::Switch, Some(merge)) => {
                 let label = self.b.begin_block();
                 let outer = self.set_exit(merge, Some(label));
-                let next = match i.is(Spv::Switch) {
-                    true => self.read_switch(i, block, merge, base)?,
-                    false => self.read_branch(i, block, base, Some(merge), true)?,
-                };
-                self.read_region(next, base, Some(merge))?;
+                if i.is(Spv::Switch) {
+                    self.read_switch(i, block, merge, base)?;
+                } else {
+                    let next = self.read_branch(i, block, base, Some(merge), true)?;
+                    self.read_region(next, base, Some(merge))?;
+                }
                 self.set_exit(merge, outer);
                 self.end_block(base);
                 Ok(merge)

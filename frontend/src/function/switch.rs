@@ -1,18 +1,25 @@
-//! Turns a switch into a row of `if`s, one for each chain of cases that fall into one another.
+//! Turns a switch into `if`s, one for each chain of cases that fall into one another.
 
 use std::ops::Range;
 
 use rspirv::spirv::Op as Spv;
-use tepui_core::{Def, Label, View};
+use tepui_core::{Def, Label, View, limits};
 
 use crate::error::Result;
 use crate::instruction::{Instruction, literal};
+use crate::module::Kind;
 use crate::reader::Reader;
+
+/// Up to this many cases become `else if`s, which the builder may turn into selects. More would nest too deeply, and
+/// become a row of `if`s that each leave the switch.
+const MOST_NESTED_CASES: usize = 8;
 
 /// The cases of the switches being read, outermost first.
 #[derive(Default)]
 pub struct Cases {
     cases: Vec<Case>,
+    /// Each literal, and the one before it that leads to the same case.
+    literals: Vec<(u64, Option<usize>)>,
     /// Blocks that the search for fall-through has yet to look at.
     pending: Vec<u32>,
     /// Numbers the searches.
@@ -22,71 +29,80 @@ pub struct Cases {
 #[derive(Clone, Copy)]
 struct Case {
     block: u32,
-    /// Whether the selector leads here. `None` is never.
-    condition: Option<Def>,
+    last_literal: Option<usize>,
     falls_into: Option<usize>,
-    is_fallen_into: bool,
+    fallen_into_from: Option<usize>,
     /// Ends just before this case.
     label: Option<Label>,
+}
+
+struct Switch {
+    header: u32,
+    selector: Def,
+    /// The default is the first.
+    cases: Range<usize>,
 }
 
 impl Cases {
     pub fn clear(&mut self) {
         self.cases.clear();
+        self.literals.clear();
     }
 }
 
 impl Reader<'_> {
-    /// Reads all chains but the last, which needs no `if`. Returns where control goes on, with its phi values.
-    pub(super) fn read_switch(&mut self, i: Instruction, header: u32, merge: u32, base: usize) -> Result<u32> {
-        let cases = self.collect_cases(i, header)?;
+    /// Reads a switch as far as its merge block, whose phi values are then above `base`.
+    pub(super) fn read_switch(&mut self, i: Instruction, header: u32, merge: u32, base: usize) -> Result {
+        let switch = self.collect_cases(i, header)?;
+        let cases = switch.cases.clone();
         if cases.len() > 1 {
-            for case in cases.clone() {
-                self.find_fall_through(case, &cases)?;
-            }
+            cases.clone().try_for_each(|case| self.find_fall_through(case))?;
         }
         for case in cases.clone() {
             self.m.blocks[self.scratch.cases.cases[case].block as usize].case = None;
         }
+        let chains = || cases.clone().filter(|&case| self.case(case).fallen_into_from.is_none());
+        let in_chains: usize = chains().map(|first| self.chain(first).count()).sum();
+        ensure!(in_chains == cases.len(), "cases fall through in a circle");
 
-        // The default comes last, so that its condition is needed only if it is part of a chain.
-        let mut last = cases.start;
-        let mut length = 1;
-        while let Some(earlier) = cases.clone().find(|&case| self.case(case).falls_into == Some(last)) {
-            (last, length) = (earlier, length + 1);
-            ensure!(
-                length <= cases.len().min(tepui_core::limits::NESTING),
-                "cases fall through in a circle or too far"
-            );
-        }
-        if length > 1 || self.case(last).falls_into.is_some() {
-            let others = self.any_of(cases.start + 1..cases.end);
-            self.scratch.cases.cases[cases.start].condition = Some(self.b.not(others));
-        }
-        let outer = self.m.blocks[merge as usize].exit.expect("the caller opened a block");
+        // The chain with the default comes last, and needs no condition.
+        let last = std::iter::successors(Some(cases.start), |&case| self.case(case).fallen_into_from).last();
+        let last = last.expect("the default itself");
+        let way_out = self.m.blocks[merge as usize].exit.expect("the caller opened a block");
+        let mut open_ifs = 0;
         for first in cases.clone() {
-            if first != last && !self.case(first).is_fallen_into && self.b.is_reachable() {
-                let chosen = self.any_of_chain(first);
-                self.b.begin_if(chosen);
-                let next = self.read_chain(header, first, base)?;
-                self.read_region(next, base, Some(merge))?;
-                self.b.break_to(outer, &self.scratch.stack[base..]);
-                self.scratch.stack.truncate(base);
+            if first == last || self.case(first).fallen_into_from.is_some() || !self.b.is_reachable() {
+                continue;
+            }
+            let chosen = self.leads_to_chain(&switch, first);
+            self.b.begin_if(chosen);
+            self.read_chain(&switch, first, merge, base)?;
+            if cases.len() <= MOST_NESTED_CASES {
+                self.begin_else(base);
+                open_ifs += 1;
+            } else {
+                self.b.break_to(way_out, &self.scratch.stack[base..]);
                 self.begin_else(base);
                 self.end_if(base);
             }
         }
-        let next = self.read_chain(header, last, base)?;
+        self.read_chain(&switch, last, merge, base)?;
+        (0..open_ifs).for_each(|_| self.end_if(base));
         self.scratch.cases.cases.truncate(cases.start);
-        Ok(next)
+        Ok(())
     }
 
     fn case(&self, case: usize) -> Case {
         self.scratch.cases.cases[case]
     }
 
-    /// Adds a case for each distinct target, the default first.
-    fn collect_cases(&mut self, i: Instruction, header: u32) -> Result<Range<usize>> {
+    /// A case, and those that it falls into.
+    fn chain(&self, first: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(first), |&case| self.case(case).falls_into)
+    }
+
+    /// Adds a case for each distinct target.
+    fn collect_cases(&mut self, i: Instruction, header: u32) -> Result<Switch> {
         let [selector, default] = i.operands()?;
         let selector = self.index(selector)?;
         let bits = self.b.bits(selector);
@@ -95,25 +111,22 @@ impl Reader<'_> {
         for pair in i.rest(3).chunks(if bits == 64 { 3 } else { 2 }) {
             let (&label, value) = pair.split_last().expect("a chunk is not empty");
             let (value, case) = (literal(value, bits)?, self.case_for(self.target(header, label)?));
-            if case != first {
-                let equal = self.b.ieq(selector, value);
-                let condition = self.case(case).condition.map_or(equal, |earlier| self.b.or(earlier, equal));
-                self.scratch.cases.cases[case].condition = Some(condition);
-            }
+            let Cases { cases, literals, .. } = &mut self.scratch.cases;
+            literals.push((value, cases[case].last_literal.replace(literals.len())));
         }
-        Ok(first..self.scratch.cases.cases.len())
+        Ok(Switch { header, selector, cases: first..self.scratch.cases.cases.len() })
     }
 
     fn case_for(&mut self, block: u32) -> usize {
         let cases = &mut self.scratch.cases.cases;
         *self.m.blocks[block as usize].case.get_or_insert_with(|| {
-            cases.push(Case { block, condition: None, falls_into: None, is_fallen_into: false, label: None });
+            cases.push(Case { block, last_literal: None, falls_into: None, fallen_into_from: None, label: None });
             cases.len() as u32 - 1
         }) as usize
     }
 
     /// Searches the blocks of a case for a branch to another.
-    fn find_fall_through(&mut self, case: usize, cases: &Range<usize>) -> Result {
+    fn find_fall_through(&mut self, case: usize) -> Result {
         let start = self.case(case).block;
         self.scratch.cases.searches = self.scratch.cases.searches.checked_add(1).unwrap_or(1);
         self.scratch.cases.pending.clear();
@@ -125,8 +138,7 @@ impl Reader<'_> {
                 continue;
             }
             if let Some(other) = info.case.map(|other| other as usize).filter(|_| block != start) {
-                debug_assert!(cases.contains(&other));
-                let is_taken = std::mem::replace(&mut self.scratch.cases.cases[other].is_fallen_into, true);
+                let is_taken = self.scratch.cases.cases[other].fallen_into_from.replace(case).is_some();
                 let had_one = self.scratch.cases.cases[case].falls_into.replace(other).is_some();
                 ensure!(!is_taken && !had_one, "a case falls into two others, or two into one");
                 continue;
@@ -151,41 +163,54 @@ impl Reader<'_> {
     /// told from the words themselves: the high half of a 64-bit literal is hardly ever a label. A wrong guess cannot
     /// give wrong code: a fall-through that is missed is refused, and one that is imagined never happens.
     fn switch_step(&self, i: Instruction) -> usize {
-        let is_label = |&word: &u32| self.m.entry(word).kind == crate::module::Kind::Label;
+        let is_label = |&word: &u32| self.m.entry(word).kind == Kind::Label;
         if i.rest(3).len().is_multiple_of(2) && i.rest(2).iter().step_by(2).all(is_label) { 2 } else { 3 }
     }
 
-    fn any_of(&mut self, cases: Range<usize>) -> Def {
-        let none = self.b.bool(false);
-        let conditions = self.scratch.cases.cases[cases].iter().filter_map(|case| case.condition);
-        conditions.fold(none, |any, condition| self.b.or(any, condition))
-    }
-
-    fn any_of_chain(&mut self, first: usize) -> Def {
-        let none = self.b.bool(false);
-        let cases = &self.scratch.cases.cases;
-        let chain = std::iter::successors(Some(&cases[first]), |case| case.falls_into.map(|next| &cases[next]));
-        chain.filter_map(|case| case.condition).fold(none, |any, condition| self.b.or(any, condition))
-    }
-
-    /// Reads a chain up to its last case, which it returns. Each later case follows a block that holds those before.
-    fn read_chain(&mut self, header: u32, first: usize, base: usize) -> Result<u32> {
-        let mut chain = Vec::new();
-        while let Some(next) = self.case(chain.last().copied().unwrap_or(first)).falls_into {
-            chain.push(next);
+    /// Whether `earlier` holds or the selector is one of a case's literals. Conditions are built only where they are
+    /// needed, since each takes a register for as long as it waits.
+    fn or_has_literal(&mut self, mut earlier: Def, switch: &Switch, case: usize) -> Def {
+        let mut next = self.case(case).last_literal;
+        while let Some((value, previous)) = next.map(|place| self.scratch.cases.literals[place]) {
+            let equal = self.b.ieq(switch.selector, value);
+            (earlier, next) = (self.b.or(earlier, equal), previous);
         }
-        for &case in chain.iter().rev() {
+        earlier
+    }
+
+    fn leads_to_chain(&mut self, switch: &Switch, first: usize) -> Def {
+        let (mut any, mut next) = (self.b.bool(false), Some(first));
+        while let Some(case) = next {
+            (any, next) = (self.or_has_literal(any, switch, case), self.case(case).falls_into);
+        }
+        any
+    }
+
+    fn leads_to_case(&mut self, switch: &Switch, case: usize) -> Def {
+        let never = self.b.bool(false);
+        if case != switch.cases.start {
+            return self.or_has_literal(never, switch, case);
+        }
+        let others = switch.cases.clone().skip(1).fold(never, |any, other| self.or_has_literal(any, switch, other));
+        self.b.not(others)
+    }
+
+    /// Reads a chain as far as the merge block. Each later case follows a block that holds those before it.
+    fn read_chain(&mut self, switch: &Switch, first: usize, merge: u32, base: usize) -> Result {
+        let later: Vec<usize> = self.chain(first).skip(1).collect();
+        if later.len() > limits::NESTING {
+            too_large!("over {} cases fall into one another", limits::NESTING);
+        }
+        for &case in later.iter().rev() {
             self.scratch.cases.cases[case].label = Some(self.b.begin_block());
         }
-        for &case in &chain {
-            let Case { block, condition: Some(condition), label: Some(label), .. } = self.case(case) else {
-                unreachable!("a case in a chain has a condition and a label");
-            };
-            self.break_along(header, block, label, condition)?;
+        for &case in &later {
+            let (Case { block, label, .. }, condition) = (self.case(case), self.leads_to_case(switch, case));
+            self.break_along(switch.header, block, label.expect("it was just opened"), condition)?;
         }
         let mut block = self.case(first).block;
-        self.push_edge(header, block)?;
-        for case in chain {
+        self.push_edge(switch.header, block)?;
+        for case in later {
             let Case { block: next, label, .. } = self.case(case);
             self.set_exit(next, label);
             self.read_region(block, base, Some(next))?;
@@ -193,6 +218,6 @@ impl Reader<'_> {
             self.end_block(base);
             block = next;
         }
-        Ok(block)
+        self.read_region(block, base, Some(merge))
     }
 }

@@ -80,6 +80,28 @@ fn cases_fall_into_and_out_of_the_default() {
 }
 
 #[test]
+fn a_long_switch_tests_each_literal_just_before_its_case() {
+    let each = |text: fn(u32) -> String| (1..400).map(text).collect::<String>();
+    let (targets, values) = (each(|n| format!(" {n} %c{n}")), each(|n| format!(" #{} %c{n}", n * n)));
+    let cases = each(|n| format!("%c{n} = Label; Store %place #0; Branch %merge;"));
+    let code = format!(
+        "SelectionMerge %merge 0; Switch %x %merge{targets}; {cases} %merge = Label; %result = Phi %u32 #7 %entry{values}"
+    );
+    body(&code).check(&[0, 1, 200, 399, 400], |x| if (1..400).contains(&x) { x * x } else { 7 });
+    assert!(body(&code).read().split("end_if").all(|part| part.matches("ieq").count() <= 1));
+}
+
+#[test]
+fn a_short_switch_of_values_becomes_selects() {
+    let kernel = body(
+        "SelectionMerge %merge 0; Switch %x %merge 1 %a 2 %b 5 %a
+        %a = Label; Branch %merge; %b = Label; Branch %merge; %merge = Label; %result = Phi %u32 #9 %entry #4 %a %x %b",
+    );
+    assert_eq!(kernel.run(&[0, 1, 2, 5]), [9, 4, 2, 4]);
+    assert!(!kernel.read().contains("end_if"));
+}
+
+#[test]
 fn a_case_of_64_bits_takes_two_words() {
     body(
         "%pair = CompositeConstruct %uvec2 #1 %x; %wide = Bitcast %u64 %pair

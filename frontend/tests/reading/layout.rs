@@ -161,3 +161,24 @@ fn infinity_and_nan_are_recognised_at_every_width() {
     body("%f = Bitcast %f32 %x; %is = FUnordEqual %bool %f #1.0; %result = Select %u32 %is #1 #0")
         .check(&inputs, |x| f32::from_bits(x).is_nan().into());
 }
+
+#[test]
+fn a_block_of_mixed_sizes_is_moved_between_layouts_with_both_qualifiers() {
+    let kernel = Kernel {
+        decorations: "MemberDecorate %near 0 Offset 1; MemberDecorate %near 1 Offset 2; MemberDecorate %near 2 Offset 8
+            MemberDecorate %far 0 Offset 15; MemberDecorate %far 1 Offset 8; MemberDecorate %far 2 Offset 0
+            MemberDecorate %view 0 Offset 0; MemberDecorate %view 0 Volatile; MemberDecorate %view 1 Offset 16
+            MemberDecorate %view 1 Coherent; Decorate %view Block; Decorate %alias Binding 0",
+        declarations: "%u8 = TypeInt 8 0; %u16 = TypeInt 16 0; %near = TypeStruct %u8 %u16 %u64
+            %far = TypeStruct %u8 %u16 %u64; %view = TypeStruct %near %far; %to_view = TypePointer StorageBuffer %view
+            %to_near = TypePointer StorageBuffer %near; %to_far = TypePointer StorageBuffer %far
+            %alias = Variable %to_view StorageBuffer",
+        body: "%from = AccessChain %to_near %alias #0; %to = AccessChain %to_far %alias #1; %whole = Load %near %from
+            %moved = CopyLogical %far %whole; Store %to %moved; %result = Load %u32 %place",
+        ..Kernel::default()
+    };
+    assert_eq!(kernel.run(&[0x4433_2211, 0, 5, 6, 0, 0, 0, 0])[4..], [5, 6, 0x4433, 0x2200_0000]);
+    let text = kernel.read();
+    let count = |op, flag| text.lines().filter(|line| line.contains(op) && line.contains(flag)).count();
+    assert_eq!([count("load_deref", "volatile"), count("store_deref", "coherent")], [3, 3], "{text}");
+}

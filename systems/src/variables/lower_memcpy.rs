@@ -21,7 +21,7 @@ impl Default for Options {
 }
 
 /// Replaces each `memcpy_deref` by accesses through casts: the widest that fit, and then narrower ones for the rest.
-/// They are no more aligned than the pointers, which `lower_mem_access_sizes` deals with.
+/// They are no more aligned than the pointers, which `lower_mem_access_bit_sizes` deals with.
 pub fn lower_memcpy(
     options: InMut<Options>,
     shader: Single<(&mut Types, &mut Derefs)>,

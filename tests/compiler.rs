@@ -110,8 +110,49 @@ fn compile_mutants(compiler: &mut Compiler, spirv: &[u8], options: &Options, cou
 }
 
 #[test]
+fn the_text_of_the_front_end_compiles_to_the_same_code() {
+    let options = Options { subgroup_size: 32, ..Options::default() };
+    let text = text::print(&compiler("frontend").lower(SOFTMAX, &options).unwrap());
+    let mut compiler = compiler("default");
+    let direct = text::print(&compiler.lower(SOFTMAX, &options).unwrap());
+    let instructions = compiler.compile(SOFTMAX, &options).unwrap().instructions;
+    assert_eq!(
+        compiler.compile(format!("; A comment\n{text}").as_bytes(), &Options::default()).unwrap().instructions,
+        instructions
+    );
+    assert_eq!(compiler.compile(direct.as_bytes(), &options).unwrap().instructions, instructions);
+    let wider = Options { subgroup_size: 64, ..Options::default() };
+    assert_eq!(
+        compiler.compile(text.as_bytes(), &wider).unwrap_err().to_string(),
+        "the IR is for subgroups of 32 lanes"
+    );
+    assert!(compiler.compile(b"shader compute\nnonsense", &options).unwrap_err().to_string().starts_with("line 2: "));
+}
+
+#[test]
+fn the_back_end_names_the_ops_that_it_lacks() {
+    let matrix = "element=f32 rows=16 columns=16 use=a scope=subgroup";
+    for (code, name) in [
+        ("%x: b32 = tex_deref @texture, op=levels dim=2d texel=f32 sampled".to_owned(), "textures"),
+        ("%x: b32 = ray_query_read @query, value=tmin".to_owned(), "ray"),
+        (format!("%x: b32 = cooperative_length {matrix}"), "cooperative"),
+        (format!("%x: b32 = cooperative_load %place, 16, {matrix}"), "cooperative"),
+        ("%heap: b32 = heap_resource 0\n%x: b32 = buffer_size %heap".to_owned(), "heap_resource"),
+        ("%x: b32 = load_deref %place\ndebug_print %x, format=0".to_owned(), "debug_print"),
+    ] {
+        let text = format!(
+            "shader compute\nstring 0 = \"%u\"\nvar @out: storage {{u32 offset=0}} binding=0\nvar @query: ray_query ray_query
+            var @texture: image image(dim=2d texel=f32 sampled) binding=1
+            fn main {{\n%place = deref_struct @out, member=0\n{code}\nstore_deref %place, %x\n}}"
+);
+        let error = compiler("default").compile(text.as_bytes(), &Options::default()).unwrap_err();
+        assert!(matches!(&error, Error::Unsupported(feature) if feature.contains(name)), "{code}: {error}");
+    }
+}
+
+#[test]
 fn damaged_examples_are_compiled_or_refused() {
-    for schedule in SCHEDULE_NAMES {
+    for schedule in SCHEDULE_NAMES.into_iter().filter(|&name| name != "frontend") {
         let mut compiler = compiler(schedule);
         let accepted =
             [SOFTMAX, SKINNED, LIT].map(|spirv| compile_mutants(&mut compiler, spirv, &Options::default(), 1000));

@@ -5,6 +5,7 @@
 
 #[macro_use]
 mod error;
+mod check;
 mod declarations;
 mod function;
 mod instruction;
@@ -21,4 +22,5 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     declarations::read_declarations [] "Reads the entry point, types, constants and global variables of a module";
     function::read_functions [] "Reads the functions that the entry point can reach";
     specialize::specialize [] "Gives values to the specialisation constants that were read without them";
+    check::validate [] "Fails unless the IR is valid";
 };

@@ -38,7 +38,7 @@ pub enum Kind {
     SplitElement,
     /// A pointer into the resource heap, or if `data` is 1 the sampler heap. Any offset is in `def`.
     Heap,
-    /// A pointer into the cooperative matrix whose deref is in `def`. The rest is at `data` in [`Module::matrix_elements`].
+    /// A pointer into the cooperative matrix whose deref is in `def`. `data` indexes [`Module::matrix_elements`].
     MatrixElement,
     /// A local variable of a descriptor. `def` is the deref of what has been stored in it.
     Holder,
@@ -204,6 +204,7 @@ pub struct Module {
     /// Whether invocations run in quads, as derivatives need.
     pub has_quads: bool,
     pub reads_lines: bool,
+    pub kill_demotes: bool,
     /// Whether workgroup memory is declared as blocks with explicit layout.
     pub shared_has_layout: bool,
     /// Numbers the function being read, from 2. The declarations are 1.

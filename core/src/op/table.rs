@@ -222,7 +222,7 @@ ops! {
         ImageSize image_size(resource)<Image> -> value [IMAGE RESOURCE];
         ImageSamples image_samples(resource)<Image> -> value [IMAGE RESOURCE];
 
-        /// The immediate names the operands after the image. [`TexInst`](super::TexInst) reads and builds all four ops.
+        /// The immediate names the other operands. [`TexInst`](super::TexInst) reads and builds all four ops.
         TexDeref tex_deref(deref; ..)<Tex> -> value [TEXTURE DEREF_ACCESS READS];
         /// Takes derivatives of its coordinate.
         ImplicitTexDeref implicit_tex_deref(deref; ..)<Tex> -> value [TEXTURE DEREF_ACCESS READS CONVERGENT];
@@ -238,8 +238,8 @@ ops! {
         AccelerationStructureDeref acceleration_structure_deref(deref) -> value [RAY DEREF_ACCESS];
         AccelerationStructure acceleration_structure(resource) -> value [RAY];
         /// Runs other shaders, which read and write the payload that the deref points at.
-        TraceRay trace_ray(deref, structure, flags, mask, record_offset, record_stride, miss, origin, tmin, direction, tmax)
-            [RAY DEREF_ACCESS READS EFFECT CONVERGENT];
+        TraceRay trace_ray(deref, structure, flags, mask, record_offset, record_stride, miss, origin, tmin, direction,
+            tmax) [RAY DEREF_ACCESS READS EFFECT CONVERGENT];
         ExecuteCallable execute_callable(deref, record) [RAY DEREF_ACCESS READS EFFECT CONVERGENT];
         /// Offers a hit with the hit attributes, and gives whether it is accepted.
         ReportIntersection report_intersection(t, kind) -> value [RAY READS EFFECT CONVERGENT];
@@ -256,8 +256,10 @@ ops! {
         RayQueryRead ray_query_read(deref)<Ray> -> value [RAY DEREF_ACCESS READS];
 
         /// The deref points at the first element. The stride counts objects of the deref's type.
-        CooperativeLoad cooperative_load(deref, stride)<Cooperative> -> value [COOPERATIVE DEREF_ACCESS READS CONVERGENT];
-        CooperativeStore cooperative_store(deref, stride, matrix)<Cooperative> [COOPERATIVE DEREF_ACCESS EFFECT CONVERGENT];
+        CooperativeLoad cooperative_load(deref, stride)<Cooperative> -> value
+            [COOPERATIVE DEREF_ACCESS READS CONVERGENT];
+        CooperativeStore cooperative_store(deref, stride, matrix)<Cooperative>
+            [COOPERATIVE DEREF_ACCESS EFFECT CONVERGENT];
         CooperativeMulAdd cooperative_mul_add(a, b, c)<Cooperative> -> value [COOPERATIVE CONVERGENT];
         /// Converts each element by value.
         CooperativeConvert cooperative_convert(matrix)<Cooperative> -> value [COOPERATIVE CONVERGENT];

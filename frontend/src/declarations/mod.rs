@@ -32,12 +32,20 @@ pub struct Options {
     source_lines: bool,
     /// Whether `debugPrintfEXT` prints.
     debug_printf: bool,
+    /// Whether `OpKill` demotes where it ends an arm of a selection, as shaders translated from HLSL may expect.
+    kill_demotes: bool,
     descriptor_sizes: opaque_types::DescriptorSizes,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { specialize: true, source_lines: false, debug_printf: false, descriptor_sizes: Default::default() }
+        Options {
+            specialize: true,
+            source_lines: false,
+            debug_printf: false,
+            kill_demotes: false,
+            descriptor_sizes: Default::default(),
+        }
     }
 }
 
@@ -90,7 +98,7 @@ pub fn read_declarations(
     let Buffers { reader, builder, lists } = &mut *buffers;
     let words = source.words();
     module.reset(*words.get(3).ok_or_else(|| invalid!("no module is loaded"))?, words.len());
-    module.reads_lines = options.source_lines;
+    (module.reads_lines, module.kill_demotes) = (options.source_lines, options.kill_demotes);
     builder.clear(FloatControls::default());
     lists.entry_points.clear();
     lists.modes.clear();

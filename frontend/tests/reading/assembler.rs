@@ -21,12 +21,15 @@ pub fn assemble(text: &str) -> Vec<u32> {
         let (result, rest) = line.split_once(" = ").map_or((None, line), |(result, rest)| (Some(result.trim()), rest));
         let mut tokens: Vec<_> = rest.split_whitespace().collect();
         let name = tokens.remove(0);
+        // An opcode that the grammar lacks is written `Op123`, and has a result and ids as an addition does.
+        let newer = name.strip_prefix("Op").and_then(|opcode| opcode.parse::<u32>().ok());
+        let name = if newer.is_some() { "IAdd" } else { name };
         let grammar = INSTRUCTION_TABLE.iter().find(|known| known.opname == name).unwrap_or_else(|| panic!("{name}"));
         if let Some(result) = result {
             tokens.insert(usize::from(grammar.operands[0].kind == Kind::IdResultType), result);
         }
         let start = words.len();
-        words.push(grammar.opcode as u32);
+        words.push(newer.unwrap_or(grammar.opcode as u32));
         for (position, token) in tokens.into_iter().enumerate() {
             if token.starts_with(['%', '#']) {
                 let next = ids.len() as u32 + 1;

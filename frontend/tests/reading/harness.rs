@@ -80,6 +80,50 @@ impl Kernel<'_> {
     }
 }
 
+/// A module of any stage, whose IR is read and not run.
+#[derive(Clone, Copy, Default)]
+pub struct Module<'a> {
+    /// The execution model, if it is not `Fragment`.
+    pub model: &'a str,
+    pub interface: &'a str,
+    /// They may start with execution modes.
+    pub decorations: &'a str,
+    pub declarations: &'a str,
+    pub body: &'a str,
+    pub functions: &'a str,
+}
+
+impl Module<'_> {
+    pub fn read(&self) -> String {
+        self.read_with("specialize = true")
+    }
+
+    /// The printed IR, or the error.
+    pub fn read_with(&self, options: &str) -> String {
+        let Module { model, interface, decorations, declarations, body, functions } = *self;
+        let model = if model.is_empty() { "Fragment" } else { model };
+        Front::with_options(options).examine(&format!(
+            "MemoryModel Logical GLSL450; EntryPoint {model} %main \"main\" {interface}; {decorations}
+            %void = TypeVoid; %action = TypeFunction %void; %bool = TypeBool; %u32 = TypeInt 32 0; %f32 = TypeFloat 32
+            %uvec2 = TypeVector %u32 2; %vec2 = TypeVector %f32 2; %vec3 = TypeVector %f32 3; %vec4 = TypeVector %f32 4
+            Constants
+            {declarations}
+            %main = Function %void 0 %action; %entry = Label; {body}; Return; FunctionEnd
+            {functions}"
+        ))
+    }
+}
+
+/// Checks that a text has these parts, in this order.
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { panic!("no `{part}` in its place in\n{text}") };
+        rest = after;
+    }
+}
+
 pub fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
@@ -92,12 +136,17 @@ pub struct Front {
 
 impl Front {
     pub fn new(specializes_early: bool) -> Front {
+        Front::with_options(&format!("specialize = {specializes_early}"))
+    }
+
+    /// The options are those of `read_declarations`.
+    pub fn with_options(options: &str) -> Front {
         let mut world = World::new();
         let shader = Shader::spawn(&mut world);
         Source::install(&mut world);
         let schedule = format!(
             "[[stage]]\nname = 'read'\n\
-             systems = [{{ name = 'read_declarations', specialize = {specializes_early} }}, 'read_functions', 'specialize']"
+             systems = [{{ name = 'read_declarations', {options} }}, 'read_functions', 'specialize']"
         );
         let runner = Runner::new(&schedule.parse().unwrap(), &[SYSTEMS], &mut world).unwrap();
         Front { world, shader, runner }
@@ -125,6 +174,17 @@ impl Front {
     /// The printed IR, or the error.
     pub fn describe(&mut self, text: &str) -> String {
         self.read(&bytes(&assemble(text))).map_or_else(|error| error.to_string(), |()| text::print(&self.shader()))
+    }
+
+    /// Like [`describe`](Self::describe), and checks that the text parses back and that damage does no harm.
+    pub fn examine(&mut self, module: &str) -> String {
+        let described = self.describe(module);
+        if described.starts_with("shader") {
+            text::parse(&described, &mut self.world, self.shader).unwrap();
+            assert_eq!(text::print(&self.shader()), described);
+            self.survives_mutations_of(&assemble(module));
+        }
+        described
     }
 
     /// Small numbers make other ids, types and counts, which get much further than random words do.

@@ -2,11 +2,15 @@
 
 mod assembler;
 mod control;
+mod extensions;
 mod harness;
 mod images;
 mod layout;
 mod math;
 mod memory;
+mod producers;
 mod refusals;
 mod specialization;
+mod stages;
+mod textures;
 mod values;

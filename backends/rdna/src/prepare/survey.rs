@@ -51,7 +51,15 @@ pub fn rdna_survey(
     if !matches!(info.subgroup_size, 0 | 32 | 64) {
         return Err(unsupported!("subgroup size {}; RDNA has 32 and 64", info.subgroup_size));
     }
-    survey.run(&entry_point(functions, &bodies).tables());
+    let code = entry_point(functions, &bodies);
+    let lacked =
+        [(Class::TEXTURE, "textures"), (Class::RAY, "ray queries"), (Class::COOPERATIVE, "cooperative matrices")];
+    for (class, feature) in lacked {
+        if code.classes().contains(class) && code.insts().iter().any(|&inst| code.op(inst).is(class)) {
+            return Err(unsupported!("{feature} on RDNA"));
+        }
+    }
+    survey.run(&code.tables());
     Ok(false)
 }
 

@@ -1,6 +1,7 @@
 //! Runs the file tests in `tests/files`, which `docs/ir.md` describes. `TEPUI_BLESS=1` rewrites their expectations.
 
 mod common;
+mod stages;
 
 use std::path::{Path, PathBuf};
 
@@ -51,10 +52,15 @@ fn run_file(path: &Path) -> Result<(), Failed> {
     }
 
     let (before, stage) = (shader.print(), shader.view().info.stage);
-    let dispatch = (stage == Stage::Compute).then(random_dispatch);
-    let progress = shader.run(&schedule, dispatch.as_ref())?;
+    let dispatch = if stage == Stage::Compute { Some(random_dispatch()) } else { stages::resources(&shader.view()) };
+    // A test that states its outputs is one of a system that changes them.
+    let outputs: Vec<_> = directives(&text, "output").collect();
+    let progress = shader.run(&schedule, dispatch.as_ref().filter(|_| outputs.is_empty()))?;
     let after = shader.print();
     compare(path, &text, &after)?;
+    if !outputs.is_empty() {
+        stages::expect(&shader.view(), directives(&text, "input"), &outputs)?;
+    }
     if !progress && after != before {
         return Err("it changed, but no system reported progress".into());
     }

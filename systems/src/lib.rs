@@ -2,6 +2,7 @@
 
 pub mod alu;
 pub mod control;
+pub mod graphics;
 pub mod io;
 pub mod memory;
 pub mod ssa;
@@ -30,9 +31,19 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     variables::opt_dead_write_vars [DEREF_ACCESS] "Removes stores and copies that are overwritten before they are read";
     variables::opt_combine_stores [DEREF_ACCESS] "Joins stores to the components of a vector into one";
     variables::remove_dead_variables [] "Removes variables that are unused, or written but never read";
-    io::lower_system_values [DEREF_ACCESS] "Builds system values from the few that hardware provides";
+    io::lower_system_values [DEREF_ACCESS SYSTEM_VALUE] "Builds system values from the few that hardware provides";
     io::lower_io [] "Turns derefs of inputs and outputs into accesses to slots";
     io::io_add_const_offset_to_base [IO] "Folds constant slot offsets into IO instructions";
+    io::lower_io_to_scalar [IO] "Splits IO instructions into one for each component";
+    io::lower_color_inputs [IO] "Reads a fragment shader's colours through the hardware's own path for them";
+    io::gather_info [] "Records the slots, system values and features that the shader uses";
+    graphics::lower_tex [TEXTURE] "Builds projection, offsets, gradients, swizzles, sRGB and YCbCr from simpler sampling";
+    graphics::lower_multiview [] "Draws the views of a render pass as instances, each to its own layer";
+    graphics::lower_clip [] "Computes distances to user clip planes, or discards the fragments behind them";
+    graphics::lower_blend [IO] "Does blending, logic ops and colour masks in the fragment shader";
+    graphics::lower_two_sided_color [IO] "Chooses between front and back colours by the facing of the primitive";
+    graphics::lower_point_size [] "Clamps the point size, and writes one where the shader does not";
+    graphics::lower_wpos_ytransform [SYSTEM_VALUE CONVERGENT] "Flips the window's y axis as the driver says";
     memory::lower_vars_to_explicit_types [] "Lays out scratch, shared and constant variables";
     memory::lower_mem_constant_vars [DEREF] "Lays out constant variables alone, and writes them to the constant data";
     memory::zero_shared_variables [] "Clears shared memory if a variable in it starts as zeros";

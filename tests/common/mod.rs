@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use tepui_core::schedule::Runner;
-use tepui_core::shader::{Shader, ShaderView};
+use tepui_core::shader::{Shader, ShaderView, Stage};
 use tepui_core::validate::validate;
 use tepui_core::{Error, Result, text};
 use tepui_runners::dispatch::Dispatch;
@@ -56,6 +56,12 @@ impl Loaded {
 fn interpret(shader: &ShaderView, dispatch: &Dispatch) -> Result<Vec<u8>> {
     let mut result = dispatch.clone();
     let options = interp::Options { subgroup_size: 8, ..interp::Options::default() };
-    interp::run(shader, &mut result, options).map_err(|error| Error::Invalid(error.to_string()))?;
+    let fault = |error: interp::Error| Error::Invalid(error.to_string());
+    if shader.info.stage == Stage::Compute {
+        interp::run(shader, &mut result, options).map_err(fault)?;
+    } else {
+        let outputs = interp::run_stage(shader, &mut result, &interp::Inputs::default(), options).map_err(fault)?;
+        result.memory.extend(format!("{outputs:?}").bytes().chain([0]));
+    }
     Ok(result.memory)
 }

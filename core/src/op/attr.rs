@@ -251,6 +251,16 @@ pub enum SystemValue {
     PrimitiveId,
     PatchVertices,
     TessCoord,
+    /// These three count from 0, where their namesakes count from a base.
+    RelativeVertex,
+    RelativeInstance,
+    RelativeWorkgroup,
+    BaseWorkgroup,
+    /// Four coefficients for each of eight planes.
+    ClipPlanes,
+    BlendConstant,
+    /// A factor of 1 or -1, and an offset, that take the hardware's window y to the shader's.
+    WindowTransform,
     LaunchId,
     LaunchSize,
     WorldRayOrigin,

@@ -158,6 +158,11 @@ impl Op {
         self.info().alu.as_ref().expect("an ALU op")
     }
 
+    /// Whether an IO op reaches inputs or outputs. Only outputs change.
+    pub fn io_mode(self) -> crate::shader::Modes {
+        if self.is(Class::READS | Class::EFFECT) { crate::shader::Modes::OUTPUT } else { crate::shader::Modes::INPUT }
+    }
+
     pub fn from_name(name: &str) -> Option<Op> {
         Op::ALL.iter().copied().find(|op| op.name() == name)
     }

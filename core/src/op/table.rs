@@ -282,6 +282,9 @@ ops! {
         InterpInputAtOffset interp_input_at_offset(offset, position)<Io> -> value [IO CONVERGENT];
         LoadOutput load_output(offset)<Io> -> value [IO READS];
         StoreOutput store_output(offset, value)<Io> [IO EFFECT];
+        /// For the outputs that a mesh shader has for each primitive, `vertex` names a primitive.
+        LoadPerVertexOutput load_per_vertex_output(offset, vertex)<Io> -> value [IO READS];
+        StorePerVertexOutput store_per_vertex_output(offset, value, vertex)<Io> [IO EFFECT];
 
         /// One scalar of a system value.
         SystemValue system_value()<SystemValue> -> value [SYSTEM_VALUE];

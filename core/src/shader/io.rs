@@ -16,6 +16,21 @@ pub enum Sampling {
     Sample,
 }
 
+/// What a slot holds a value for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum IoKind {
+    /// A vertex or a fragment.
+    #[default]
+    Plain,
+    Patch,
+    Primitive,
+    /// An input that comes through the hardware's own path for colours. Its base is the colour's number.
+    Color,
+    /// An input that is what the colour attachment at its location holds before this fragment.
+    Framebuffer,
+}
+
 /// The immediate of an IO instruction: the slots that its offset may reach. A slot has four 32-bit components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IoSlots {
@@ -31,6 +46,7 @@ pub struct IoSlots {
     pub per_view: bool,
     pub interpolation: Interpolation,
     pub sampling: Sampling,
+    pub kind: IoKind,
 }
 
 #[derive(Component, Clone, Debug, Default)]

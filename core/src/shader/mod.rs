@@ -8,17 +8,19 @@ pub mod slots;
 mod spec;
 mod stage;
 mod types;
+mod usage;
 mod variable;
 mod view;
 
 use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
 pub use image::{Dim, Image, ImageFormat};
-pub use io::{IoSlots, IoTable, Sampling};
+pub use io::{IoKind, IoSlots, IoTable, Sampling};
 pub use opaque::{CooperativeMatrix, MatrixUse, Opaque};
 pub use spec::{Count, SpecExpr, Specs};
-pub use stage::{Execution, ExecutionFlags, Primitive, Stage};
+pub use stage::{BakedState, Execution, ExecutionFlags, Primitive, Stage};
 pub use types::{Member, Scalar, ScalarKind, Type, Types};
+pub use usage::{SlotSet, SystemValueSet, Usage, UsageFlags};
 pub use variable::{
     BuiltinSlot, Initializer, Interpolation, Io, Location, Modes, Var, Variable, VariableFlags, Variables,
 };
@@ -34,6 +36,7 @@ pub struct Info {
     pub stage: Stage,
     pub entry_name: String,
     pub execution: Execution,
+    pub baked: BakedState,
     pub workgroup_size: [Count; 3],
     /// Lanes in a subgroup; 0 until it is chosen.
     pub subgroup_size: u32,
@@ -146,6 +149,7 @@ pub struct Shader {
     pub variables: Variables,
     pub derefs: Derefs,
     pub io: IoTable,
+    pub usage: Usage,
     pub specs: Specs,
     pub sizes: MemorySizes,
     pub constant_data: ConstantData,
@@ -178,6 +182,7 @@ impl Shader {
         with(shader, Variables::clear);
         with(shader, |derefs: &mut Derefs| derefs.table.clear());
         with(shader, |io: &mut IoTable| io.0.clear());
+        with(shader, |usage: &mut Usage| *usage = Usage::default());
         with(shader, |specs: &mut Specs| specs.0.clear());
         with(shader, |sizes: &mut MemorySizes| *sizes = MemorySizes::default());
         with(shader, |data: &mut ConstantData| data.0.clear());

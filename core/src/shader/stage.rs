@@ -103,3 +103,17 @@ pub struct Execution {
     /// How often a geometry shader runs for each primitive.
     pub invocations: u32,
 }
+
+bitflags::bitflags! {
+    /// The pipeline state that has become code. No system applies such state twice.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct BakedState: u8 {
+        const MULTIVIEW = 1;
+        const CLIP_PLANES = 1 << 1;
+        const BLEND = 1 << 2;
+        const TWO_SIDED_COLOR = 1 << 3;
+        const POINT_SIZE = 1 << 4;
+        const WINDOW_TRANSFORM = 1 << 5;
+        const TEXTURE_VIEWS = 1 << 6;
+    }
+}

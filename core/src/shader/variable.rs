@@ -6,6 +6,7 @@ use bevy_ecs::prelude::*;
 use slotmap::DenseSlotMap;
 use strum::{EnumString, IntoStaticStr};
 
+use super::IoKind;
 use crate::op::{Binding, SystemValue};
 use crate::{Flags, Shape, TypeId};
 
@@ -106,7 +107,7 @@ bitflags::bitflags! {
         const COMPACT = 1 << 2;
         /// The outermost array is indexed by vertex, or by primitive with `PER_PRIMITIVE`, and takes no slots.
         const PER_VERTEX = 1 << 3;
-        /// The outermost array is indexed by view, and takes no slots.
+        /// The outermost array is indexed by view. Each view has slots of its own, at the same location.
         const PER_VIEW = 1 << 4;
         const CENTROID = 1 << 5;
         const SAMPLE = 1 << 6;
@@ -115,6 +116,8 @@ bitflags::bitflags! {
         const PATCH = 1 << 12;
         /// One for each primitive, from a mesh shader to a fragment shader.
         const PER_PRIMITIVE = 1 << 13;
+        /// Cull distances that have been moved into the slots of clip distances.
+        const PACKED_CULL = 1 << 11;
         /// Each descriptor of the image holds a sampler too.
         const WITH_SAMPLER = 1 << 14;
     }
@@ -130,7 +133,7 @@ pub enum Interpolation {
 }
 
 /// A slot with a fixed meaning. Clip and cull distances each run on into a second slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, strum::FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum BuiltinSlot {
     Position,
@@ -222,6 +225,15 @@ impl Variable {
         let unchanging =
             Modes::UNCHANGING.contains(self.mode) || self.access.contains(Flags::READ_ONLY | Flags::RESTRICT);
         if unchanging { self.access | Flags::REORDERABLE } else { self.access }
+    }
+
+    /// What the slots of an input or an output hold values for.
+    pub fn io_kind(&self) -> IoKind {
+        match self.flags {
+            flags if flags.contains(VariableFlags::PATCH) => IoKind::Patch,
+            flags if flags.contains(VariableFlags::PER_PRIMITIVE) => IoKind::Primitive,
+            _ => IoKind::Plain,
+        }
     }
 
     pub fn new(ty: TypeId, mode: Modes) -> Variable {

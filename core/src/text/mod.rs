@@ -7,6 +7,7 @@ mod parse_shader;
 mod print_function;
 mod print_shader;
 mod spelling;
+mod usage;
 
 pub use parse_shader::parse;
 pub use print_shader::print;

@@ -142,6 +142,7 @@ impl<'a> FunctionParser<'a> {
                     per_view: fields.has("per_view"),
                     interpolation: fields.or_default("interpolation")?,
                     sampling: fields.or_default("sampling")?,
+                    kind: fields.or_default("kind")?,
                 })
                 .pack(),
             AttrKind::Memory => {

@@ -83,6 +83,7 @@ impl<'a> Parser<'a> {
         match line.word("a declaration")? {
             "shader" if !self.has_header => self.header(line)?,
             _ if !self.has_header => return Err("the text must start with `shader`".to_owned()),
+            "uses" => self.shader.usage = super::usage::parse(line)?,
             "spec" => self.spec(line)?,
             "type" => {
                 line.expect("#")?;
@@ -152,6 +153,7 @@ impl<'a> Parser<'a> {
                 primitives: fields.or_default("primitives")?,
                 invocations: fields.or_default("invocations")?,
             },
+            baked: fields.union("baked")?,
             workgroup_size: workgroup_size.unwrap_or_default(),
             subgroup_size: fields.or_default("subgroup")?,
             robust: fields.has("robust"),

@@ -117,6 +117,7 @@ impl<'a> FunctionPrinter<'a> {
                 field(f, "blend_index", slots.blend_index)?;
                 choice(f, "interpolation", slots.interpolation)?;
                 choice(f, "sampling", slots.sampling)?;
+                choice(f, "kind", slots.kind)?;
                 f.write_str(if slots.per_view { " per_view" } else { "" })
             }
             AttrKind::Memory => {

@@ -110,6 +110,9 @@ impl<'a> Printer<'a> {
         field(f, "primitives", info.execution.primitives)?;
         field(f, "invocations", info.execution.invocations)?;
         write!(f, "{}", words(info.execution.flags))?;
+        if !info.baked.is_empty() {
+            write!(f, " baked={}", super::spelling::union(info.baked))?;
+        }
         field(f, "subgroup", info.subgroup_size)?;
         field(f, "keep_denormals", float_controls.keep_denormals)?;
         field(f, "flush_denormals", float_controls.flush_denormals)?;
@@ -120,6 +123,7 @@ impl<'a> Printer<'a> {
         field(f, "task_payload", sizes.task_payload)?;
         writeln!(f, "{}", if info.robust { " robust" } else { "" })?;
         info.strings.iter().enumerate().try_for_each(|(number, string)| writeln!(f, "string {number} = {string:?}"))?;
+        super::usage::print(f, self.shader.usage)?;
         for (number, spec) in specs.0.iter().enumerate() {
             write!(f, "spec ${number} = ")?;
             match *spec {

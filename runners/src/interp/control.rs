@@ -82,7 +82,7 @@ impl Subgroup<'_> {
         self.position += 1;
         if self.active == 0 {
             let outside = self.calls.last().map_or(0, |call| call.depth);
-            self.position = self.constructs[outside..].last().ok_or("no lane is left")?.region_end;
+            self.position = self.constructs[outside..].last().map_or(self.code.insts().len(), |open| open.region_end);
         }
         Ok(())
     }

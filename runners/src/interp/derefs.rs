@@ -115,7 +115,7 @@ impl Subgroup<'_> {
                 let bytes = (memories.buffer(address >> 32)?.len() as u64).saturating_sub(address & eval::mask(32));
                 Ok(bytes / u64::from(stride.max(1)))
             }),
-            _ => Err("a compute shader cannot run it".to_owned()),
+            _ => self.execute_in_stage(inst, memories),
         }
     }
 

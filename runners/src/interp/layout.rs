@@ -13,6 +13,8 @@ pub(super) struct Layout {
     members: Vec<Vec<u32>>,
     pub offsets: FxHashMap<Var, u32>,
     pub shared: u32,
+    /// The bytes of all inputs and outputs.
+    pub interface: u32,
     pub scratch: u32,
     pub constant: u32,
     pub task_payload: u32,
@@ -115,6 +117,10 @@ impl Layout {
         variables.sort_by_key(|(_, variable)| !is_block(variable.flags));
         for (var, variable) in variables {
             let size = self.size(variable.ty);
+            if variable.io.is_some() {
+                self.offsets.insert(var, self.interface);
+                self.interface = self.interface.saturating_add(size);
+            }
             let end = match variable.mode {
                 Modes::SHARED => &mut self.shared,
                 Modes::TASK_PAYLOAD => &mut self.task_payload,

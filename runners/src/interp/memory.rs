@@ -6,6 +6,7 @@ use tepui_core::op::{AtomicOp, Binding, eval};
 use tepui_core::shader::{DescriptorRange, Initializer, Modes};
 use tepui_core::{Op, limits};
 
+use super::interface::Interface;
 use super::{Error, GARBAGE, Program, Step};
 use crate::dispatch::{Dispatch, Grid};
 
@@ -95,6 +96,7 @@ struct Element {
 pub(super) struct Memories<'d> {
     dispatch: &'d mut Dispatch,
     bindings: Vec<(Binding, Vec<Element>)>,
+    pub interface: Interface,
     robust: bool,
     shared: Vec<u8>,
     scratch: Vec<Vec<u8>>,
@@ -135,7 +137,16 @@ impl<'d> Memories<'d> {
         let task_payload = vec![0; layout.task_payload as usize];
         let shared = vec![0; layout.shared as usize];
         let scratch = vec![vec![0; layout.scratch as usize]; program.invocations() as usize];
-        Ok(Memories { dispatch, bindings, robust: shader.info.robust, shared, scratch, constant, task_payload })
+        Ok(Memories {
+            interface: Interface::new(program)?,
+            dispatch,
+            bindings,
+            robust: shader.info.robust,
+            shared,
+            scratch,
+            constant,
+            task_payload,
+        })
     }
 
     pub fn start_workgroup(&mut self, Program { shader, layout, .. }: &Program) {
@@ -209,6 +220,9 @@ impl<'d> Memories<'d> {
 
     /// A load out of range is no fault, because shaders make such loads and then discard them.
     pub fn load(&mut self, pointer: Pointer, bits: u8) -> Step<u64> {
+        if pointer.modes.intersects(Modes::INPUT | Modes::OUTPUT) {
+            return Ok(self.interface.load_variable(pointer, bits, None));
+        }
         let value = match self.bytes(pointer, bits)? {
             Some(bytes) => bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)),
             None if pointer.modes.intersects(Modes::BUFFER) => 0,
@@ -218,6 +232,13 @@ impl<'d> Memories<'d> {
     }
 
     pub fn store(&mut self, pointer: Pointer, bits: u8, value: u64) -> Step {
+        if pointer.modes == Modes::OUTPUT {
+            self.interface.store_variable(pointer, bits, value);
+            return Ok(());
+        }
+        if !Modes::LOCAL.contains(pointer.modes) && self.interface.is_discarded(pointer.invocation) {
+            return Ok(());
+        }
         let vanishes = pointer.address == Pointer::NOWHERE || self.robust && pointer.modes.intersects(Modes::BUFFER);
         match self.bytes(pointer, bits)? {
             Some(bytes) => bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]),

@@ -1,4 +1,4 @@
-//! Interprets the IR of a compute shader, at any point in the schedule.
+//! Interprets the IR of a compute shader, or of one stage of a draw, at any point in the schedule.
 //!
 //! The lanes of a subgroup run in lockstep and reconverge maximally. Subgroups take turns, each running to its next
 //! barrier. Nothing here is shared with the systems, so comparing results before and after one tests it. What an
@@ -8,11 +8,14 @@ mod control;
 mod cross_lane;
 mod derefs;
 mod images;
+mod interface;
 mod layout;
 mod memory;
+mod stages;
 mod subgroup;
 mod system_values;
 
+pub use interface::{Inputs, Outputs};
 use layout::Layout;
 use memory::Memories;
 use subgroup::{Function, Subgroup};
@@ -60,6 +63,8 @@ struct Program<'a> {
     workgroup_size: [u32; 3],
     workgroups: [u32; 3],
     options: Options,
+    /// Those of a stage other than compute.
+    inputs: Option<&'a Inputs>,
 }
 
 impl Program<'_> {
@@ -74,14 +79,37 @@ impl Program<'_> {
 
 /// Runs every workgroup of a valid shader, and leaves the results in the dispatch's memory. Specialisation constants
 /// have their defaults.
-pub fn run(shader: &ShaderView, dispatch: &mut Dispatch, mut options: Options) -> Result<(), Error> {
+pub fn run(shader: &ShaderView, dispatch: &mut Dispatch, options: Options) -> Result<(), Error> {
+    match shader.info.stage {
+        Stage::Compute => run_with(shader, dispatch, None, options).map(drop),
+        stage => Err(Error::Unsupported(format!("{} shaders", <&str>::from(stage)))),
+    }
+}
+
+/// Runs one stage of a draw on its own: four vertices, a quad of fragments, a patch or a workgroup. Gives the outputs
+/// of each invocation, or one set for a stage whose invocations share them.
+pub fn run_stage(
+    shader: &ShaderView,
+    dispatch: &mut Dispatch,
+    inputs: &Inputs,
+    options: Options,
+) -> Result<Vec<Outputs>, Error> {
+    stages::check_support(shader)?;
+    run_with(shader, dispatch, Some(inputs), options)
+}
+
+fn run_with(
+    shader: &ShaderView,
+    dispatch: &mut Dispatch,
+    inputs: Option<&Inputs>,
+    mut options: Options,
+) -> Result<Vec<Outputs>, Error> {
     let require = |holds: bool, otherwise: String| if holds { Ok(()) } else { Err(Error::Unsupported(otherwise)) };
     if shader.info.subgroup_size != 0 {
         options.subgroup_size = shader.info.subgroup_size;
     }
     let (size, modes) = (options.subgroup_size, shader.float_controls);
     require(size.is_power_of_two() && (4..=64).contains(&size), format!("subgroups of {size}"))?;
-    require(shader.info.stage == Stage::Compute, format!("{} shaders", <&str>::from(shader.info.stage)))?;
     require(modes.flush_denormals | modes.round_towards_zero == 0, "flushing or rounding towards zero".into())?;
     dispatch.validate()?;
 
@@ -89,8 +117,13 @@ pub fn run(shader: &ShaderView, dispatch: &mut Dispatch, mut options: Options) -
     let program = Program {
         shader,
         functions: shader.functions.iter().map(Function::new).collect(),
-        workgroup_size: shader.info.workgroup_size.map(|count| layout.count(count)),
-        workgroups: dispatch.workgroups,
+        workgroup_size: match shader.info.stage {
+            stage if stage.has_workgroups() => shader.info.workgroup_size.map(|count| layout.count(count)),
+            Stage::TessControl if shader.info.execution.vertices > 0 => [shader.info.execution.vertices, 1, 1],
+            _ => [4, 1, 1],
+        },
+        workgroups: if inputs.is_some() { [1; 3] } else { dispatch.workgroups },
+        inputs,
         layout,
         options,
     };
@@ -105,5 +138,5 @@ pub fn run(shader: &ShaderView, dispatch: &mut Dispatch, mut options: Options) -
             subgroups.iter_mut().try_for_each(|subgroup| subgroup.run_to_barrier(&mut memories))?;
         }
     }
-    Ok(())
+    Ok(memories.interface.finish())
 }

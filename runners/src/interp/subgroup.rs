@@ -199,7 +199,7 @@ impl<'a> Subgroup<'a> {
                 let is_bounded = largest == u32::MAX || bits <= largest.into();
                 if is_bounded { Ok(bits) } else { Err(format!("it gives {bits}, above its bound of {largest}")) }
             })?,
-            _ => return Err("a compute shader cannot run it".to_owned()),
+            _ => self.execute_in_stage(inst, memories)?,
         }
         Ok(())
     }

@@ -20,7 +20,8 @@ impl Subgroup<'_> {
             SystemValue::LocalInvocationId => local[axis],
             SystemValue::LocalInvocationIndex => index,
             SystemValue::GlobalInvocationId => self.workgroup[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]),
-            SystemValue::WorkgroupId => self.workgroup[axis],
+            SystemValue::BaseWorkgroup => 0,
+            SystemValue::WorkgroupId | SystemValue::RelativeWorkgroup => self.workgroup[axis],
             SystemValue::WorkgroupSize => size[axis],
             SystemValue::NumWorkgroups => program.workgroups[axis],
             SystemValue::SubgroupSize => self.width as u32,
@@ -33,6 +34,10 @@ impl Subgroup<'_> {
             SystemValue::SubgroupGtMask => return lane_mask(usize::gt),
             SystemValue::SubgroupLeMask => return lane_mask(usize::le),
             SystemValue::SubgroupLtMask => return lane_mask(usize::lt),
+            _ if let Some(inputs) = program.inputs => {
+                let number = inputs.system_value(program.shader.info, value, component, index);
+                if bits == 1 { (number != 0).into() } else { number }
+            }
             _ => return Err(format!("a compute shader has no {}", <&str>::from(value))),
         };
         Ok(u64::from(number) & eval::mask(bits))

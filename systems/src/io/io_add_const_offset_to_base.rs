@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::shader::{IoSlots, IoTable, Modes};
-use tepui_core::{Class, Def, Edit, Op, Progress, Rewriter, View};
+use tepui_core::{Class, Def, Edit, Progress, Rewriter, View};
 
 use super::slots;
 
@@ -29,9 +29,8 @@ pub fn io_add_const_offset_to_base(
 ) -> Progress {
     rewriter.edit(Class::IO, |b, inst| {
         let (op, shape, slots) = (b.op(inst), b.shape(inst), table.0[b.attr(inst)]);
-        let mode = if matches!(op, Op::LoadOutput | Op::StoreOutput) { Modes::OUTPUT } else { Modes::INPUT };
         // A per-view offset also picks a view, which has no location.
-        let applies = options.modes.contains(mode) && !slots.per_view;
+        let applies = options.modes.contains(op.io_mode()) && !slots.per_view;
         let Some(offset) = b.as_const(b.operand(inst, 0)).filter(|_| applies).map(|offset| offset as u32) else {
             return Ok(Edit::Keep);
         };
@@ -42,12 +41,12 @@ pub fn io_add_const_offset_to_base(
         let (Some(base), Some(location)) = (slots.base.checked_add(offset), slots.location.offset_by(offset)) else {
             return Ok(Edit::Keep);
         };
-        let data = if op == Op::StoreOutput { b.shape(b.operand(inst, 1)) } else { shape };
+        let data = slots::data_shape(b, inst);
         let narrowed = IoSlots { base, location, count: slots::of_value(data, slots.component), ..slots };
         if narrowed == slots {
             return Ok(Edit::Keep);
         }
-        let mut operands: ArrayVec<Def, 2> = b.operands(inst).iter().copied().collect();
+        let mut operands: ArrayVec<Def, 3> = b.operands(inst).iter().copied().collect();
         operands[0] = b.u32(0);
         Ok(replace(b.emit(op, shape, &operands, table.0.intern(narrowed), b.flags(inst))))
     })

@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::builder::Components;
 use tepui_core::shader::{
-    Derefs, Info, Interpolation, IoSlots, IoTable, Modes, Sampling, ScalarKind, Stage, Step, Type, Types, Variable,
-    VariableFlags, Variables,
+    Derefs, Info, Interpolation, IoKind, IoSlots, IoTable, Modes, Sampling, ScalarKind, Stage, Step, Type, Types,
+    Variable, VariableFlags, Variables,
 };
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, Shape, View};
 use tepui_core::{invalid, limits, unsupported};
@@ -171,7 +171,8 @@ impl<'a> Access<'a> {
             (true, false, Some(_)) => Op::LoadPerVertexInput,
             (false, true, None) => Op::StoreOutput,
             (false, false, None) => Op::LoadOutput,
-            (false, _, Some(_)) => return Err(unsupported!("a per-vertex output")),
+            (false, true, Some(_)) => Op::StorePerVertexOutput,
+            (false, false, Some(_)) => Op::LoadPerVertexOutput,
         };
         let slots = IoSlots {
             base,
@@ -182,6 +183,7 @@ impl<'a> Access<'a> {
             per_view: variable.flags.contains(VariableFlags::PER_VIEW),
             interpolation: io.interpolation,
             sampling: Sampling::Center,
+            kind: variable.io_kind(),
         };
         Ok(Access {
             op,
@@ -195,7 +197,7 @@ impl<'a> Access<'a> {
 
     /// Adapts a load to a fragment shader. Interpolating a flat input, anywhere, is a plain load.
     fn interpolate(&mut self, b: &mut Builder, inst: Inst, variable: &Variable, is_f16_or_f32: bool) {
-        if !is_f16_or_f32 || self.slots.interpolation == Interpolation::Flat {
+        if !is_f16_or_f32 || self.slots.kind == IoKind::Primitive || self.slots.interpolation == Interpolation::Flat {
             self.slots.interpolation = Interpolation::Flat;
             return;
         }
@@ -247,7 +249,7 @@ impl<'a> Access<'a> {
                 }
                 b.vec(&scalars)
             }
-            _ => self.emit(b, offset, component, shape, self.extra),
+            _ => self.emit(b, offset, component, shape, None),
         }
     }
 
@@ -269,13 +271,11 @@ impl<'a> Access<'a> {
         }
     }
 
-    fn emit(&mut self, b: &mut Builder, offset: Def, component: u32, shape: Shape, second: Option<Def>) -> Def {
+    fn emit(&mut self, b: &mut Builder, offset: Def, component: u32, shape: Shape, value: Option<Def>) -> Def {
         let offset = b.iadd(offset, component / 4);
         let id = self.table.0.intern(IoSlots { component: (component % 4) as u8, ..self.slots });
-        match second {
-            Some(second) => b.emit(self.op, shape, &[offset, second], id, self.flags),
-            None => b.emit(self.op, shape, &[offset], id, self.flags),
-        }
+        let operands: Components = [offset].into_iter().chain(value).chain(self.extra).collect();
+        b.emit(self.op, shape, &operands, id, self.flags)
     }
 }
 

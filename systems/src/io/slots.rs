@@ -1,11 +1,11 @@
 //! Numbers the slots of inputs and outputs for the driver.
 
 pub use tepui_core::shader::slots::{component_width, is_packed, of_type, of_value};
-use tepui_core::shader::{BuiltinSlot, Location, Modes, Type, Types, Var, Variable, VariableFlags, Variables};
-use tepui_core::{Error, Result, TypeId, invalid};
+use tepui_core::shader::{BuiltinSlot, IoKind, Location, Modes, Type, Types, Var, Variable, VariableFlags, Variables};
+use tepui_core::{Error, Inst, Result, Shape, TypeId, View, invalid};
 
 /// The type without any array of vertices, which takes no slots.
-fn type_for_one_vertex(types: &Types, variable: &Variable) -> Result<TypeId> {
+pub fn type_for_one_vertex(types: &Types, variable: &Variable) -> Result<TypeId> {
     match types[variable.ty] {
         _ if !variable.flags.contains(VariableFlags::PER_VERTEX) => Ok(variable.ty),
         Type::Array { element, .. } => Ok(element),
@@ -15,6 +15,11 @@ fn type_for_one_vertex(types: &Types, variable: &Variable) -> Result<TypeId> {
 
 pub fn of_variable(types: &Types, variable: &Variable) -> Result<u32> {
     of_type(types, variable, type_for_one_vertex(types, variable)?)
+}
+
+/// The shape of what an IO instruction loads or stores.
+pub fn data_shape(code: &impl View, inst: Inst) -> Shape {
+    if code.shape(inst).is_void() { code.shape(code.operand(inst, 1)) } else { code.shape(inst) }
 }
 
 /// Moves the cull distances of a mode to just after its clip distances, which may be in the middle of a slot.
@@ -32,6 +37,7 @@ pub fn pack_distances(types: &Types, variables: &mut Variables, mode: Modes) -> 
         return Err(Error::Limit("there are more than 8 clip and cull distances".into()));
     }
     for (_, variable) in variables.iter_mut().filter(|(_, variable)| is(variable, BuiltinSlot::CullDistance)) {
+        variable.flags |= VariableFlags::PACKED_CULL;
         let slot = if clip < 4 { BuiltinSlot::ClipDistance } else { BuiltinSlot::ClipDistance1 };
         variable.io.iter_mut().for_each(|io| (io.location, io.component) = (Location::Builtin(slot), clip as u8 % 4));
     }
@@ -41,6 +47,7 @@ pub fn pack_distances(types: &Types, variables: &mut Variables, mode: Modes) -> 
 /// Variables can share slots only if they are in the same range of locations.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct LocationRange {
+    kind: IoKind,
     per_view: bool,
     blend_index: u8,
     first: Location,
@@ -73,7 +80,11 @@ impl Numbering {
             let per_view = variable.flags.contains(VariableFlags::PER_VIEW);
             // The copies for further views take slots but no locations, so the next location must not overlap them.
             let (first, place) = if per_view { (io.location, 0) } else { (first, place) };
-            self.waiting.push((LocationRange { per_view, blend_index: io.blend_index, first }, place, var));
+            self.waiting.push((
+                LocationRange { kind: variable.io_kind(), per_view, blend_index: io.blend_index, first },
+                place,
+                var,
+            ));
         }
         // Variables that tie get the same base, so the order of their keys does not matter.
         self.waiting.sort_unstable();

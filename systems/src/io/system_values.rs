@@ -130,7 +130,8 @@ impl SystemValues<'_> {
     }
 }
 
-fn read(b: &mut Builder, value: SystemValue, component: u8, largest: u32) -> Def {
+/// A 32-bit read, with an upper bound.
+pub fn read(b: &mut Builder, value: SystemValue, component: u8, largest: u32) -> Def {
     match largest {
         0 => b.u32(0),
         _ => b.emit(Op::SystemValue, Shape::B32, &[], SystemValueRead { value, component, largest }, Flags::empty()),

@@ -123,8 +123,7 @@ impl Scratch {
                 Op::Descriptor => self.has_descriptors = true,
                 Op::LoadPushConstant => self.lowered |= Modes::PUSH_CONSTANT,
                 Op::LoadConstant => self.lowered |= Modes::CONSTANT,
-                Op::LoadOutput | Op::StoreOutput => self.lowered |= Modes::OUTPUT,
-                op if op.is(Class::IO) => self.lowered |= Modes::INPUT,
+                op if op.is(Class::IO) => self.lowered |= op.io_mode(),
                 _ => {}
             }
         }

@@ -33,6 +33,9 @@ struct Aco {
 
 impl Device for Aco {
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
+        if !dispatch.images.is_empty() {
+            return Err(Stop::unsupported("RADV's layout of sets with images"));
+        }
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("modules");
         let file = format!("{:016x}.spv", BuildHasherDefault::<DefaultHasher>::new().hash_one(&pipeline.spirv));
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(&file), &pipeline.spirv)).unwrap();
@@ -58,7 +61,7 @@ fn add_files(folder: &Path, files: &mut Vec<PathBuf>) {
     }
 }
 
-/// The scripts that have only compute shaders and buffers.
+/// The scripts that have only compute shaders.
 fn scripts() -> Vec<(PathBuf, Script)> {
     let (conformance, mut paths) = (folder_from_environment("TEPUI_SHARED").join("conformance"), Vec::new());
     let ours = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/outside/scripts");
@@ -79,9 +82,9 @@ fn acos_code_passes_the_scripts() {
     let outcomes = scripts.iter().flat_map(|(path, script)| {
         [32, 64].map(|wave_size| script.run(&mut Aco { wave_size }, &tools()).map_err(|stop| (path, wave_size, stop)))
     });
-    let failures: Vec<_> = outcomes.filter_map(Result::err).map(|failure| format!("{failure:?}")).collect();
-    println!("{} scripts", scripts.len());
-    assert!(scripts.len() >= 343 && failures.is_empty(), "{}", failures.join("\n"));
+    let (passes, mut stops): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);
+    stops.retain(|outcome| matches!(outcome, Err((.., Stop::Fail(_)))));
+    assert!(passes.len() >= 2 * 343 && stops.is_empty(), "{} passed, but not {stops:#?}", passes.len());
 }
 
 /// The others compare two results with each other, or expect their input back.

@@ -28,7 +28,7 @@ fn code_keeps_the_results_of_random_shaders() {
 }
 
 #[test]
-#[ignore = "needs a Vulkan driver"]
+#[ignore = "needs lavapipe"]
 fn the_interpreter_agrees_with_vulkan() {
     passes("--on vulkan", 50);
 }

@@ -79,8 +79,7 @@ fn a_specialisation_inserts_into_a_composite() {
 #[test]
 fn dxc_has_row_major_matrices_nulls_and_early_exits() {
     let kernel = Kernel {
-        decorations:
-            "Decorate %uniforms Block; MemberDecorate %uniforms 0 Offset 0
+        decorations: "Decorate %uniforms Block; MemberDecorate %uniforms 0 Offset 0
             MemberDecorate %uniforms 0 RowMajor; MemberDecorate %uniforms 0 MatrixStride 8",
         declarations: "%matrix = TypeMatrix %vec2 2; %uniforms = TypeStruct %matrix; %null = ConstantNull %vec2
             %to_uniforms = TypePointer StorageBuffer %uniforms; %same_buffer = Variable %to_uniforms StorageBuffer
@@ -113,8 +112,7 @@ fn slang_has_variables_for_phis_undefined_starts_and_stepped_pointers() {
 fn rust_gpu_has_several_entry_points_that_leak_nothing() {
     let kernel = Kernel {
         decorations: "Decorate %coordinate BuiltIn FragCoord; Decorate %texels DescriptorSet 0; Decorate %texels Binding 0",
-        declarations:
-            "%vec4 = TypeVector %f32 4; %to_vec4 = TypePointer Input %vec4
+        declarations: "%vec4 = TypeVector %f32 4; %to_vec4 = TypePointer Input %vec4
             %coordinate = Variable %to_vec4 Input
             %image = TypeImage %f32 1 0 0 0 1 0; %to_image = TypePointer UniformConstant %image
             %texels = Variable %to_image UniformConstant",

@@ -31,7 +31,9 @@ fn code_keeps_the_results_of_random_shaders() {
 #[ignore = "needs lavapipe"]
 fn the_interpreter_agrees_with_vulkan() {
     // Lavapipe 26 crashes on about one shader in fifty, but on none of these.
-    passes("--on vulkan --seed 10", 50);
+    let arguments = [env!("CARGO_BIN_EXE_tepui"), "fuzz", "--on", "vulkan", "--seed", "10", "-n", "50"];
+    let output = Command::new("with-lavapipe").args(arguments).output().expect("with-lavapipe must be on PATH");
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "50 passed, 0 failed\n");
 }
 
 #[test]

@@ -45,8 +45,9 @@ fn a_miscompile_is_found_reduced_and_blamed() {
     let (_, text) = tepui("passes --schedule default", &[]);
     std::fs::write(&schedule, text.replace("\"lower_system_values\"", wrong)).unwrap();
 
-    let (status, report) = tepui("fuzz --on interp -n 1 --schedule", &[&schedule, "-o".as_ref(), &cases]);
-    assert!(status == Some(1) && report.starts_with("FAIL seed 0 at subgroup size 32: byte "), "{report}");
+    // This shader does not read the number of workgroups, whose false bound the interpreter would report first.
+    let (status, report) = tepui("fuzz --on interp --seed 4 -n 1 --schedule", &[&schedule, "-o".as_ref(), &cases]);
+    assert!(status == Some(1) && report.starts_with("FAIL seed 4 at subgroup size 32: byte "), "{report}");
     let (status, report) = tepui("run --on interp --check-passes --schedule", &[&schedule, &cases]);
     assert!(status == Some(1) && report.contains("after lower_system_values: "), "{report}");
     assert_eq!(tepui("run --on interp --check-passes", &[&cases]).0, Some(0));

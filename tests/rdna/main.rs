@@ -3,6 +3,7 @@
 mod divergence;
 mod ops;
 mod rare_paths;
+mod robust;
 
 use bevy_ecs::prelude::*;
 use tepui_core::schedule::Runner;

@@ -113,7 +113,7 @@ fn meet(known: &mut Contents, arriving: &Contents) -> bool {
 #[cfg(test)]
 mod tests {
     use bevy_ecs::prelude::*;
-    use tepui_core::schedule::Runner;
+    use tepui_core::schedule::{Runner, Schedule};
     use tepui_core::shader::Shader;
 
     use super::*;
@@ -141,7 +141,10 @@ mod tests {
         let shader = Shader::spawn(&mut world);
         crate::Output::install(&mut world);
         tepui_core::text::parse(SUM, &mut world, shader).unwrap();
-        let mut runner = Runner::new(&crate::STAGES.concat().parse().unwrap(), &[crate::SYSTEMS], &mut world).unwrap();
+        let mut schedule: Schedule = crate::STAGES.concat().parse().unwrap();
+        // The shader needs none of the lowerings that the back end names.
+        schedule.stages.iter_mut().for_each(|stage| stage.systems.retain(|entry| entry.name.starts_with("rdna_")));
+        let mut runner = Runner::new(&schedule, &[crate::SYSTEMS], &mut world).unwrap();
         runner.run(&mut world, shader, None, |_, _| Ok(())).unwrap();
         let mut query = world.query::<(&Code, &Immediates, &Registers, &Flow, &mut Assignment)>();
         let (code, immediates, registers, flow, mut assignment) = query.single_mut(&mut world).unwrap();

@@ -60,6 +60,11 @@ impl Launch {
         self.invocations().div_ceil(self.lanes()).max(1)
     }
 
+    /// How many SGPRs the hardware fills after the user SGPRs.
+    pub(crate) fn system_sgprs(&self) -> usize {
+        self.workgroup_ids.iter().filter(|&&is_on| is_on).count() + usize::from(self.wave_info)
+    }
+
     /// The VGPRs that the hardware sets aside for each wave.
     pub fn allocated_vgprs(&self) -> u32 {
         self.vgprs.max(1).next_multiple_of(VGPR_LANES / 64 / self.lanes())

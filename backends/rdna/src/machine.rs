@@ -270,6 +270,14 @@ pub struct Target {
     pub is_header: bool,
 }
 
+impl Target {
+    /// How many loops are around it, leaving out the one that it heads.
+    #[inline]
+    pub fn outer_loops(&self) -> usize {
+        (self.depth - u32::from(self.is_header)) as usize
+    }
+}
+
 /// An edge of one control-flow graph or of both.
 #[derive(Clone, Copy, Debug)]
 pub struct Jump {
@@ -291,6 +299,14 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// Lists what a copy reads, and returns the immediate by which [`Flow::copy_sources`] finds it.
+    #[inline]
+    pub fn add_copy(&mut self, sources: impl IntoIterator<Item = Source>) -> Immediate {
+        let imm = self.sources.len() as i32;
+        self.sources.extend(sources);
+        Immediate { imm, ..Immediate::default() }
+    }
+
     #[inline]
     pub fn copy_sources(&self, row: &Row, immediate: &Immediate) -> &[Source] {
         &self.sources[immediate.imm as usize..][..row.dst[0].dwords() as usize]

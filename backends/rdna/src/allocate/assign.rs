@@ -239,7 +239,7 @@ impl Assigner<'_> {
 
     fn label(&mut self, label: usize, live: &[u32]) {
         let (target, words) = (&self.flow.targets[label], self.banks.total_words());
-        self.innermost = (target.depth - u32::from(target.is_header)) as usize * words;
+        self.innermost = target.outer_loops() * words;
         self.pinned.truncate(self.innermost + words);
         self.taken.set(&self.pinned[self.innermost..]);
         live.iter().for_each(|&index| self.occupy(index as usize));
@@ -257,7 +257,7 @@ impl Assigner<'_> {
             return Ok(());
         }
         let (target, words) = (&self.flow[jump.target], self.banks.total_words());
-        taken.set(&self.pinned[(target.depth - u32::from(target.is_header)) as usize * words..][..words]);
+        taken.set(&self.pinned[target.outer_loops() * words..][..words]);
         live.iter().for_each(|&index| taken.take(self.locations[index as usize]));
         for (phi, source) in phis.clone().zip(sources) {
             let range = self.banks.locations(self.registers[phi].bank);

@@ -8,9 +8,7 @@ use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 
 use super::assign::Assignment;
-use crate::machine::{
-    Bank, Code, Flow, Immediate, Immediates, Kind, MachineInst, Operand, Register, Registers, Row, Source,
-};
+use crate::machine::{Bank, Code, Flow, Immediates, Kind, MachineInst, Operand, Register, Registers, Row, Source};
 
 type Kernel<'a> = (&'a mut Code, &'a mut Immediates, &'a mut Registers, &'a mut Flow, &'a Assignment);
 
@@ -87,8 +85,7 @@ impl Spiller<'_> {
     }
 
     fn copy(&mut self, kind: Kind, to: Operand, from: Operand) {
-        let immediate = Immediate { imm: self.flow.sources.len() as i32, ..Immediate::default() };
-        self.flow.sources.extend((0..from.dwords()).map(|position| Source::of(from.dword(position))));
+        let immediate = self.flow.add_copy((0..from.dwords()).map(|position| Source::of(from.dword(position))));
         self.code.push(self.immediates, Row::pseudo(kind, to), immediate);
     }
 }

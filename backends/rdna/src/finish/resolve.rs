@@ -33,8 +33,8 @@ pub fn rdna_resolve(
         return Err(invalid!("the schedule must repeat register allocation until nothing is spilled"));
     }
     let launch = &mut output.kernel.launch;
-    let inputs = launch.user_sgprs.len() + launch.workgroup_ids.iter().filter(|&&is_on| is_on).count();
-    let sgprs = used[Bank::Scalar as usize].max(inputs as u32 + u32::from(launch.wave_info));
+    let inputs = launch.user_sgprs.len() + launch.system_sgprs();
+    let sgprs = used[Bank::Scalar as usize].max(inputs as u32);
     let vgprs = used[Bank::Vector as usize].max(1);
     let (temporary_sgpr, temporary_vgpr) = (sgprs.next_multiple_of(2), FIRST_VGPR + vgprs);
     let spill_offset = sizes.scratch.saturating_add(3) & !3;

@@ -129,8 +129,7 @@ impl Selector<'_> {
     /// Gathers dwords in a new tuple.
     pub(super) fn copy(&mut self, bank: Bank, parts: &[Source]) -> Operand {
         let dst = self.registers.tuple(bank, parts.len() as u32);
-        let immediate = Immediate { imm: self.flow.sources.len() as i32, ..Immediate::default() };
-        self.flow.sources.extend_from_slice(parts);
+        let immediate = self.flow.add_copy(parts.iter().copied());
         self.push(Row::pseudo(Kind::Copy, dst), immediate);
         dst
     }

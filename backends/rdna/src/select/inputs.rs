@@ -87,7 +87,7 @@ impl Selector<'_> {
     fn take_registers(&mut self) {
         let launch = &mut *self.launch;
         (launch.workgroup_ids, launch.wave_info) = (self.survey.workgroup_ids, self.survey.reads_subgroup_id);
-        let system_sgprs = launch.workgroup_ids.iter().filter(|&&is_on| is_on).count() + usize::from(launch.wave_info);
+        let system_sgprs = launch.system_sgprs();
         launch.user_sgprs.clear();
         launch.user_sgprs.extend([false, true].map(|high| UserSgpr::Arguments { high }));
         if launch.wave_size == 32 {

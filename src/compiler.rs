@@ -9,7 +9,7 @@ use tepui_frontend::{Source, SpecValue};
 use crate::{Kernel, Target, named_schedule};
 
 /// The stage at which the IR is final. A schedule without one makes only IR.
-const BACKEND: &str = "backend";
+pub const BACKEND: &str = "backend";
 
 /// The systems that make a shader, which every other system needs.
 const READERS: [&str; 2] = ["read_declarations", "read_functions"];

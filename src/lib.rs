@@ -17,7 +17,7 @@ mod compiler;
 mod schedules;
 mod target;
 
-pub use compiler::{Compiler, Goal, Observation, Options};
+pub use compiler::{BACKEND, Compiler, Goal, Observation, Options};
 pub use schedules::{SCHEDULE_NAMES, named_schedule, schedule_text};
 pub use target::Target;
 pub use tepui_core as ir;

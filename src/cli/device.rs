@@ -66,9 +66,10 @@ impl<'a> Compiled<'a> {
             robust: self.robust || pipeline.robust,
         };
         let goal = if matches!(self.executor, Executor::Emulator { .. }) { Goal::Code } else { Goal::Ir };
-        let mut index = 0;
+        let (mut index, mut is_past_ir) = (0, false);
         let outcome = self.compiler.run(&pipeline.spirv, &options, goal, |step| {
-            if step.report.stage != "backend" {
+            is_past_ir |= step.report.stage == tepui::BACKEND;
+            if !is_past_ir {
                 self.record.changes.extend(step.report.progress.then(|| (index, step.report.system.to_owned())));
                 visit(index, &step.shader());
                 index += 1;

@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
                 text.parse().map_err(|error| usage(&error))?
             }
         };
-        if setup.validate && schedule.stages.iter().any(|stage| stage.name == "backend") {
+        if setup.validate && schedule.stages.iter().any(|stage| stage.name == tepui::BACKEND) {
             schedule.stages.extend(target.checks().stages);
         }
         let compiler = Compiler::with_schedule(target, &schedule).map_err(|error| usage(&error))?;

@@ -45,7 +45,8 @@ fn dispatch() -> Dispatch {
         ([0, 2, 0], "R16G16_SFLOAT", Dim::Buffer, [11, 1, 1], 1),
         ([1, 0, 0], "R32_UINT", Dim::Two, [3, 2, 1], 8),
     ] {
-        let grid = Grid { format: Format::named(format).unwrap(), dim, arrayed: extent[2] > 1, extent, samples };
+        let grid =
+            Grid { format: Format::named(format).unwrap(), dim, arrayed: extent[2] > 1, extent, samples, levels: 1 };
         dispatch.add_image(slot, grid, &Vec::from_iter((0..grid.bytes()).map(|_| rng.u8(..))));
     }
     dispatch

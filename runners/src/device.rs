@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::dispatch::Dispatch;
+use crate::draw::{Draw, GraphicsPipeline};
 
-/// A compute shader, and the choices made for it.
+/// A shader, and the choices made for it. A compute pipeline is no more than that.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pipeline {
     pub spirv: Vec<u8>,
@@ -49,6 +50,11 @@ impl Stop {
 pub trait Device {
     /// Leaves the results in the dispatch's memory. The same pipeline often comes several times in a row.
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop>;
+
+    /// Leaves the targets, and whatever the shaders store, in the memory of `resources`.
+    fn draw(&mut self, _pipeline: &GraphicsPipeline, _draw: &Draw, _resources: &mut Dispatch) -> Result<(), Stop> {
+        Err(Stop::unsupported("drawing"))
+    }
 }
 
 impl Pipeline {

@@ -1,17 +1,22 @@
-//! A compute dispatch, as any runner takes it.
+//! A compute dispatch, as any runner takes it. A draw has the same resources.
 
 use std::ops::Range;
 
 use tepui_core::shader::Dim;
 
+use crate::sampler::Sampler;
 use crate::texel::Format;
 
 /// The inputs of a dispatch. A runner leaves its results in `memory`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dispatch {
     pub memory: Vec<u8>,
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
+    /// By set, binding and element. A combined image and sampler is an image and a sampler in the same place.
+    pub samplers: Vec<([u32; 3], Sampler)>,
+    /// The sets and bindings of the buffers that have dynamic offsets. Their ranges include those.
+    pub dynamic: Vec<[u32; 2]>,
     pub push_constants: Vec<u8>,
     pub workgroups: [u32; 3],
 }
@@ -32,7 +37,7 @@ impl Buffer {
     }
 }
 
-/// A storage image or a texel buffer.
+/// A storage image, a texture, an input attachment or a texel buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     /// Where it is bound, and where its texels lie. An image starts at a multiple of 256.
@@ -40,7 +45,8 @@ pub struct Image {
     pub grid: Grid,
 }
 
-/// Texels without padding: the samples of each, in rows, in layers or slices.
+/// Texels without padding: the samples of each, in rows, in layers or slices. Each further level starts at a
+/// multiple of 256 bytes, so the levels from any one on are a grid too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub format: Format,
@@ -49,20 +55,39 @@ pub struct Grid {
     /// The width, the height, and the layers or slices. A cube has six layers.
     pub extent: [u32; 3],
     pub samples: u32,
+    pub levels: u32,
 }
 
 impl Grid {
-    /// One layer, with one sample.
+    /// One layer and one level, with one sample.
     pub fn new(format: Format, dim: Dim, width: u32, height: u32) -> Grid {
-        Grid { format, dim, arrayed: false, extent: [width, height, 1], samples: 1 }
+        Grid { format, dim, arrayed: false, extent: [width, height, 1], samples: 1, levels: 1 }
     }
 
+    /// Of all levels.
     pub fn bytes(self) -> usize {
+        let last = self.level(self.levels.min(32).saturating_sub(1));
+        last.map_or(0, |(start, grid)| start.saturating_add(grid.first_level_bytes()))
+    }
+
+    /// Where a level starts, and the grid of the levels from there on.
+    pub fn level(mut self, level: u32) -> Option<(usize, Grid)> {
+        self.levels = self.levels.checked_sub(level).filter(|&left| left > 0)?;
+        let mut start = 0usize;
+        for _ in 0..level {
+            start = start.saturating_add(self.first_level_bytes()).saturating_add(255) & !255;
+            let axes = if self.dim == Dim::Three { 3 } else { 2 };
+            self.extent[..axes].iter_mut().for_each(|side| *side = (*side / 2).max(1));
+        }
+        Some((start, self))
+    }
+
+    pub fn first_level_bytes(self) -> usize {
         let counts = self.extent.into_iter().chain([self.samples]);
         counts.fold(self.format.bytes(), |bytes, count| bytes.saturating_mul(count as usize))
     }
 
-    /// Where a sample starts, if it is in range.
+    /// Where a sample of the first level starts, if it is in range.
     pub fn offset(self, position: [u32; 3], sample: u32) -> Option<usize> {
         let mut steps = position.into_iter().zip(self.extent).rev().chain([(sample, self.samples)]);
         let step = |index, (at, count): (u32, u32)| (at < count).then(|| index * count as usize + at as usize);
@@ -70,11 +95,11 @@ impl Grid {
     }
 
     /// Whether a descriptor can describe it.
-    fn is_possible(self) -> bool {
+    pub fn is_possible(self) -> bool {
         let [width, height, layers] = self.extent;
         let (has_layers, sides) = (self.arrayed || layers == 1, 1..=1 << 14);
         let fits_dim = match self.dim {
-            Dim::Buffer => return (height, layers, self.samples, self.arrayed) == (1, 1, 1, false),
+            Dim::Buffer => return [height, layers, self.samples, self.levels] == [1; 4] && !self.arrayed,
             Dim::One => height == 1 && has_layers,
             Dim::Two | Dim::Subpass => has_layers,
             Dim::Three => !self.arrayed,
@@ -82,7 +107,14 @@ impl Grid {
         };
         let fits_samples =
             self.samples == 1 || (self.dim == Dim::Two && matches!(self.samples, 2 | 4 | 8 | 16 | 32 | 64));
-        fits_dim && fits_samples && sides.contains(&width) && sides.contains(&height) && (1..=1 << 13).contains(&layers)
+        let longest = width.max(height).max(if self.dim == Dim::Three { layers } else { 1 });
+        let fits_levels = (1..=if self.samples == 1 { longest.ilog2() + 1 } else { 1 }).contains(&self.levels);
+        fits_dim
+            && fits_samples
+            && fits_levels
+            && sides.contains(&width)
+            && sides.contains(&height)
+            && (1..=1 << 13).contains(&layers)
     }
 }
 
@@ -131,6 +163,10 @@ impl Dispatch {
 
     pub fn image(&self, set: u32, binding: u32, element: u32) -> Option<&Image> {
         self.images.iter().find(|image| image.buffer.slot() == [set, binding, element])
+    }
+
+    pub fn sampler(&self, set: u32, binding: u32, element: u32) -> Option<&Sampler> {
+        self.samplers.iter().find(|(slot, _)| *slot == [set, binding, element]).map(|(_, sampler)| sampler)
     }
 
     pub fn validate(&self) -> Result<(), BadBinding> {

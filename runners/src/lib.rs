@@ -2,11 +2,13 @@
 
 pub mod device;
 pub mod dispatch;
+pub mod draw;
 pub mod emulator;
 pub mod interp;
 pub mod load;
 pub mod random;
 pub mod recorded;
+pub mod sampler;
 pub mod script;
 pub mod texel;
 pub mod vulkan;

@@ -132,6 +132,7 @@ impl Case {
             buffers: buffers.collect(),
             push_constants: description.push_constants,
             workgroups: description.workgroups,
+            ..Dispatch::default()
         };
         dispatch.validate().map_err(|error| error.to_string())?;
         let outputs = description.outputs.into_iter().map(|description| {

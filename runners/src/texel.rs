@@ -13,53 +13,105 @@ pub enum Numeric {
     Sint,
     /// Under 16 bits, a float has no sign.
     Float,
+    /// Alpha is `Unorm`.
+    Srgb,
+    /// Integers that shaders see as floats.
+    Uscaled,
+    Sscaled,
 }
 
-/// An uncompressed colour format.
+/// What the fields of a texel hold, from its lowest bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channels {
+    Rgba,
+    Bgra,
+    /// Shaders see it as red.
+    Depth,
+    Stencil,
+}
+
+/// An uncompressed format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
-    /// The width of each channel, from red in the lowest bits.
+    /// The width of each channel, from the lowest bits.
     pub widths: &'static [u8],
     pub numeric: Numeric,
+    pub channels: Channels,
     /// Its `VkFormat`.
     pub vulkan: u8,
-    /// Its number in an RDNA3 descriptor.
+    /// Its number in an RDNA3 descriptor, or 0. Swapping red and blue is left to the selectors there.
     pub rdna: u8,
 }
 
 macro_rules! formats {
-    ($($widths:tt: $($numeric:ident $vulkan:literal $rdna:literal),+;)+) => {
-        &[$($(Format { widths: &$widths, numeric: Numeric::$numeric, vulkan: $vulkan, rdna: $rdna },)+)+]
+    ($($channels:ident $widths:tt: $($numeric:ident $vulkan:literal $rdna:literal),+;)+) => {
+        &[$($(Format { widths: &$widths, numeric: Numeric::$numeric, channels: Channels::$channels,
+            vulkan: $vulkan, rdna: $rdna },)+)+]
     };
 }
 
 impl Format {
+    /// The formats that a descriptor names on its own, and that shaders can store.
     pub const ALL: &[Format] = formats! {
-        [8]: Unorm 9 1, Snorm 10 2, Uint 13 5, Sint 14 6;
-        [8, 8]: Unorm 16 14, Snorm 17 15, Uint 20 18, Sint 21 19;
-        [8, 8, 8, 8]: Unorm 37 42, Snorm 38 43, Uint 41 46, Sint 42 47;
-        [16]: Unorm 70 7, Snorm 71 8, Uint 74 11, Sint 75 12, Float 76 13;
-        [16, 16]: Unorm 77 23, Snorm 78 24, Uint 81 27, Sint 82 28, Float 83 29;
-        [16, 16, 16, 16]: Unorm 91 51, Snorm 92 52, Uint 95 55, Sint 96 56, Float 97 57;
-        [32]: Uint 98 20, Sint 99 21, Float 100 22;
-        [32, 32]: Uint 101 48, Sint 102 49, Float 103 50;
-        [32, 32, 32]: Uint 104 58, Sint 105 59, Float 106 60;
-        [32, 32, 32, 32]: Uint 107 61, Sint 108 62, Float 109 63;
-        [10, 10, 10, 2]: Unorm 64 36, Snorm 65 37, Uint 68 40, Sint 69 41;
-        [11, 11, 10]: Float 122 30;
+        Rgba [8]: Unorm 9 1, Snorm 10 2, Uint 13 5, Sint 14 6;
+        Rgba [8, 8]: Unorm 16 14, Snorm 17 15, Uint 20 18, Sint 21 19;
+        Rgba [8, 8, 8, 8]: Unorm 37 42, Snorm 38 43, Uint 41 46, Sint 42 47;
+        Rgba [16]: Unorm 70 7, Snorm 71 8, Uint 74 11, Sint 75 12, Float 76 13;
+        Rgba [16, 16]: Unorm 77 23, Snorm 78 24, Uint 81 27, Sint 82 28, Float 83 29;
+        Rgba [16, 16, 16, 16]: Unorm 91 51, Snorm 92 52, Uint 95 55, Sint 96 56, Float 97 57;
+        Rgba [32]: Uint 98 20, Sint 99 21, Float 100 22;
+        Rgba [32, 32]: Uint 101 48, Sint 102 49, Float 103 50;
+        Rgba [32, 32, 32]: Uint 104 58, Sint 105 59, Float 106 60;
+        Rgba [32, 32, 32, 32]: Uint 107 61, Sint 108 62, Float 109 63;
+        Rgba [10, 10, 10, 2]: Unorm 64 36, Snorm 65 37, Uint 68 40, Sint 69 41;
+        Rgba [11, 11, 10]: Float 122 30;
     };
 
+    /// Those that only attachments, textures and vertex attributes have.
+    pub const OTHERS: &[Format] = formats! {
+        Stencil [8]: Uint 127 5;
+        Depth [16]: Unorm 124 7;
+        Depth [24]: Unorm 125 0;
+        Depth [32]: Float 126 22;
+        Rgba [8]: Uscaled 11 3, Sscaled 12 4, Srgb 15 64;
+        Rgba [8, 8]: Uscaled 18 16, Sscaled 19 17, Srgb 22 65;
+        Rgba [8, 8, 8]: Unorm 23 0, Snorm 24 0, Uscaled 25 0, Sscaled 26 0, Uint 27 0, Sint 28 0, Srgb 29 0;
+        Bgra [8, 8, 8]: Unorm 30 0, Snorm 31 0, Uscaled 32 0, Sscaled 33 0, Uint 34 0, Sint 35 0, Srgb 36 0;
+        Rgba [8, 8, 8, 8]: Uscaled 39 44, Sscaled 40 45, Srgb 43 66;
+        Bgra [8, 8, 8, 8]: Unorm 44 42, Snorm 45 43, Uscaled 46 44, Sscaled 47 45, Uint 48 46, Sint 49 47, Srgb 50 66;
+        Rgba [16]: Uscaled 72 9, Sscaled 73 10;
+        Rgba [16, 16]: Uscaled 79 25, Sscaled 80 26;
+        Rgba [16, 16, 16]: Unorm 84 0, Snorm 85 0, Uscaled 86 0, Sscaled 87 0, Uint 88 0, Sint 89 0, Float 90 0;
+        Rgba [16, 16, 16, 16]: Uscaled 93 53, Sscaled 94 54;
+        Rgba [10, 10, 10, 2]: Uscaled 66 38, Sscaled 67 39;
+        Bgra [10, 10, 10, 2]: Unorm 58 36, Snorm 59 37, Uscaled 60 38, Sscaled 61 39, Uint 62 40, Sint 63 41;
+        Bgra [5, 6, 5]: Unorm 4 68;
+        Rgba [5, 6, 5]: Unorm 5 68;
+        Bgra [5, 5, 5, 1]: Unorm 8 69;
+    };
+    pub const STENCIL: Format = Format::OTHERS[0];
+
+    /// Each format, those of [`Format::ALL`] first.
+    pub fn every() -> impl Iterator<Item = Format> {
+        Format::ALL.iter().chain(Format::OTHERS).copied()
+    }
+
     pub fn new(widths: &[u8], numeric: Numeric) -> Option<Format> {
-        Format::ALL.iter().copied().find(|format| format.widths == widths && format.numeric == numeric)
+        Format::every().find(|it| it.widths == widths && it.numeric == numeric && it.channels == Channels::Rgba)
     }
 
     /// Reads Vulkan's name, without `VK_FORMAT_`.
     pub fn named(name: &str) -> Option<Format> {
-        Format::ALL.iter().copied().find(|format| format.to_string() == name)
+        let alias = name.strip_prefix("A8B8G8R8_").and_then(|rest| rest.strip_suffix("_PACK32"));
+        let name = alias.map_or(name.to_owned(), |numeric| format!("R8G8B8A8_{numeric}"));
+        Format::every().find(|format| format.to_string() == name)
     }
 
     pub fn bytes(self) -> usize {
-        self.widths.iter().map(|&width| usize::from(width)).sum::<usize>() / 8
+        match self.widths {
+            [24] => 4,
+            widths => widths.iter().map(|&width| usize::from(width)).sum::<usize>() / 8,
+        }
     }
 
     /// Whether its channels are not whole bytes.
@@ -69,14 +121,23 @@ impl Format {
 
     /// The number 1, as a channel.
     pub fn one(self) -> u32 {
-        if matches!(self.numeric, Numeric::Uint | Numeric::Sint) { 1 } else { 1f32.to_bits() }
+        if self.numeric.is_integer() { 1 } else { 1f32.to_bits() }
+    }
+
+    /// The channel, the width and the meaning of each field, from the lowest bits.
+    pub fn fields(self) -> impl DoubleEndedIterator<Item = (usize, u8, Numeric)> {
+        self.widths.iter().enumerate().map(move |(field, &width)| match (field, self.channels, self.numeric) {
+            (3, _, Numeric::Srgb) => (3, width, Numeric::Unorm),
+            (0..3, Channels::Bgra, numeric) => (2 - field, width, numeric),
+            (.., numeric) => (field, width, numeric),
+        })
     }
 
     /// The channels of a texel. A missing one is 0, or 1 if it is alpha.
     pub fn decode(self, mut texel: u128) -> [u32; 4] {
         let mut channels = [0, 0, 0, self.one()];
-        for (channel, &width) in channels.iter_mut().zip(self.widths) {
-            *channel = self.numeric.decode(texel as u64 & mask(width), width);
+        for (channel, width, numeric) in self.fields() {
+            channels[channel] = numeric.decode(texel as u64 & mask(width), width);
             texel >>= width;
         }
         channels
@@ -89,17 +150,28 @@ impl Format {
 
     /// The texel nearest to these channels. Floats of under 16 bits round down, as Vulkan allows.
     pub fn encode(self, channels: [u32; 4]) -> u128 {
-        let fields = self.widths.iter().zip(channels).rev();
-        fields.fold(0, |texel, (&width, channel)| {
-            texel << width | u128::from(self.numeric.encode(channel, width) & mask(width))
+        self.fields().rfold(0, |texel, (channel, width, numeric)| {
+            texel << width | u128::from(numeric.encode(channels[channel], width) & mask(width))
         })
+    }
+
+    /// [Encodes](Self::encode) into the bytes of a texel.
+    pub fn write(self, channels: [u32; 4], bytes: &mut [u8]) {
+        bytes.copy_from_slice(&self.encode(channels).to_le_bytes()[..bytes.len()]);
     }
 }
 
 impl Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let letters = match self.channels {
+            Channels::Rgba => "RGBA",
+            Channels::Bgra => "BGRA",
+            Channels::Depth if self.widths == [24] => return write!(f, "X8_D24_UNORM_PACK32"),
+            Channels::Depth => "D",
+            Channels::Stencil => "S",
+        };
         let mut channels: Vec<String> =
-            "RGBA".chars().zip(self.widths).map(|(c, width)| format!("{c}{width}")).collect();
+            letters.chars().zip(self.widths).map(|(c, width)| format!("{c}{width}")).collect();
         let numeric = match self.numeric {
             Numeric::Float if self.is_packed() => "UFLOAT".to_owned(),
             Numeric::Float => "SFLOAT".to_owned(),
@@ -109,16 +181,33 @@ impl Display for Format {
         if self.is_packed() {
             channels.reverse();
         }
-        write!(f, "{}_{numeric}{}", channels.concat(), if self.is_packed() { "_PACK32" } else { "" })
+        write!(f, "{}_{numeric}", channels.concat())?;
+        if self.is_packed() { write!(f, "_PACK{}", 8 * self.bytes()) } else { Ok(()) }
     }
 }
 
+pub fn srgb_to_linear(value: f64) -> f64 {
+    if value <= 0.04045 { value / 12.92 } else { libm::pow((value + 0.055) / 1.055, 2.4) }
+}
+
+fn linear_to_srgb(value: f64) -> f64 {
+    if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * libm::pow(value, 1.0 / 2.4) - 0.055 }
+}
+
 impl Numeric {
+    /// Whether shaders see integers.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Numeric::Uint | Numeric::Sint)
+    }
+
     fn decode(self, bits: u64, width: u8) -> u32 {
         let (largest, signed) = (mask(width), sign_extend(bits, width));
         match self {
             Numeric::Unorm => (bits as f32 / largest as f32).to_bits(),
             Numeric::Snorm => (signed as f32 / (largest >> 1) as f32).max(-1.0).to_bits(),
+            Numeric::Srgb => (srgb_to_linear(bits as f64 / largest as f64) as f32).to_bits(),
+            Numeric::Uscaled => (bits as f32).to_bits(),
+            Numeric::Sscaled => (signed as f32).to_bits(),
             Numeric::Sint => signed as u32,
             // A smaller float is a half without its sign and its lowest bits.
             Numeric::Float if width < 32 => f16::from_bits((bits << (15 - width.min(15))) as u16).to_f32().to_bits(),
@@ -132,6 +221,9 @@ impl Numeric {
         match (self, width) {
             (Numeric::Unorm, _) => scaled(0.0, largest) as u64,
             (Numeric::Snorm, _) => scaled(-1.0, largest >> 1) as i64 as u64,
+            (Numeric::Srgb, _) => Numeric::Unorm.encode((linear_to_srgb(value.into()) as f32).to_bits(), width),
+            (Numeric::Uscaled, _) => Numeric::Uint.encode(value as u32, width),
+            (Numeric::Sscaled, _) => Numeric::Sint.encode(value as i32 as u32, width),
             (Numeric::Uint, _) => largest.min(channel.into()),
             (Numeric::Sint, _) => i64::from(channel as i32).clamp(!(largest as i64 >> 1), largest as i64 >> 1) as u64,
             (Numeric::Float, 32) => channel.into(),
@@ -163,7 +255,7 @@ mod tests {
     #[test]
     fn decoding_loses_nothing() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for format in Format::ALL {
+        for format in Format::every().filter(|format| format.widths != [24]) {
             for _ in 0..200 {
                 let channels = format.decode(rng.u128(..));
                 let is_nan = |&bits: &u32| format.numeric == Numeric::Float && f32::from_bits(bits).is_nan();

@@ -42,6 +42,7 @@ fn cases() -> Vec<Case> {
         arrayed,
         extent,
         samples,
+        levels: 1,
     };
     let mut cases = Vec::new();
     for (dim, arrayed, extent, samples) in [

@@ -71,7 +71,8 @@ fn image_texels(inst: &Inst, wave: &Wave) -> Result<Texels, Fault> {
     let Some(format) = texels.format else { return Ok(texels) };
     let last = [words[1] >> 30 | (words[2] & 0xfff) << 2, words[2] >> 14 & 0x3fff, words[4]];
     let samples = if is_multisampled { 1 << (words[3] >> 16 & 15) } else { 1 };
-    let grid = Grid { format, dim: shader::Dim::Three, arrayed: false, extent: last.map(|last| last + 1), samples };
+    let grid =
+        Grid { format, dim: shader::Dim::Three, arrayed: false, extent: last.map(|last| last + 1), samples, levels: 1 };
     let base = (u64::from(words[1] & 0xff) << 32 | u64::from(words[0])) << 8;
     for lane in lanes_of(wave.exec()) {
         let mut address = [0; 4];

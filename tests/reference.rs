@@ -14,8 +14,9 @@ A [schedule](architecture.md#systems-and-schedules) names a system alone, or in 
 systems = [\"opt_dce\", { name = \"remove_dead_variables\", modes = [\"function\"] }]
 ```
 
-A system is skipped unless the shader has an op of one of its classes. `Modes` and other sets are lists of names in
-lower case. An option that shows no default is false, zero, empty or its type's default.
+A system is skipped, by one test of a mask, unless the shader has one of its [classes](../core/src/op/mod.rs). Those
+without classes always have work, or test a mask that depends on their options. `Modes` and other sets are lists of
+names in lower case. An option that shows no default is false, zero, empty or its type's default.
 
 This page is generated: `TEPUI_BLESS=1 cargo test --test reference` rewrites it.
 ";

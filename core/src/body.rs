@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 
-use crate::op::{Attr, Class, Op, eval};
+use crate::op::{Attr, Class, Op, Tex, TexSources, eval};
 use crate::{Def, Inst, Row, Shape};
 
 #[derive(Component, Clone, Debug, Default)]
@@ -144,11 +144,25 @@ impl Body {
         self.operands.spans.push(span);
         self.attrs.0.push(attr);
         self.flags.0.push(flags);
-        self.order.classes |= op.class();
-        if shape.components > 1 {
-            self.order.classes |= Class::VECTOR;
+        let class = op.class();
+        self.order.classes |= class | shape.classes();
+        if class.intersects(Class::DEREF | Class::RESOURCE | Class::TEXTURE | Class::RAY) {
+            self.note_indices(inst, op);
         }
         inst
+    }
+
+    #[inline(never)]
+    fn note_indices(&mut self, inst: Inst, op: Op) {
+        // The parser adds rows before their operands are checked.
+        let is_sound = self.operands(inst).len() >= op.info().operands.len();
+        if matches!(op, Op::DerefArray | Op::DerefPtrAsArray) {
+            if is_sound && self.op(self.operand(inst, 1)) != Op::Const {
+                self.order.classes |= Class::INDIRECT;
+            }
+        } else if is_sound && self.varying_handles(inst).next().is_some() {
+            self.order.classes |= Class::NON_UNIFORM;
+        }
     }
 
     /// Says where the rows that are added from now on come from.
@@ -348,6 +362,25 @@ pub trait View {
             false
         });
         end.map_or(self.insts().len(), |offset| position + offset)
+    }
+
+    /// The positions of an instruction's descriptors that may differ between lanes. One that came through a pointer may
+    /// do so without saying it.
+    #[inline]
+    fn varying_handles(&self, inst: Inst) -> impl Iterator<Item = usize> {
+        let handles = match self.op(inst) {
+            Op::Tex | Op::ImplicitTex => 1 + usize::from(self.attr::<Tex>(inst).sources.contains(TexSources::SAMPLER)),
+            Op::Resource | Op::Descriptor => 0,
+            op => usize::from(op.is(Class::RESOURCE) || op == Op::AccelerationStructure),
+        };
+        (0..handles.min(self.operands(inst).len())).filter(move |&position| {
+            let handle = self.operand(inst, position);
+            match self.op(handle) {
+                Op::Resource | Op::Descriptor => self.flags(handle).contains(Flags::NON_UNIFORM),
+                Op::HeapResource | Op::HeapSampler => self.op(self.operand(handle, 0)) != Op::Const,
+                op => op != Op::ReadFirstLane,
+            }
+        })
     }
 
     /// A mask of the bits of a scalar that may be set.

@@ -1,5 +1,7 @@
 //! The size of a value. Values have no type: the op decides how the bits are read.
 
+use crate::Class;
+
 /// A bit size and a component count. A boolean has one bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -24,6 +26,13 @@ impl Shape {
 
     pub const fn is_void(self) -> bool {
         self.components == 0
+    }
+
+    /// The classes that such a value gives to its function.
+    #[inline(always)]
+    pub fn classes(self) -> Class {
+        let size = Class::from_bits_retain(u64::from(self.bits & (8 | 16 | 64)) << 32);
+        if self.components > 1 { size | Class::VECTOR } else { size }
     }
 
     pub const fn total_bits(self) -> u32 {

@@ -247,6 +247,17 @@ impl Builder {
             if arms.len() <= FLATTEN_LIMIT + 1 && arms.iter().all(can_speculate) {
                 return self.flatten(start, middle, condition, values);
             }
+            if let &[first, second] = arms
+                && let lone = if first == middle { second } else { first }
+                && let op @ (Op::Terminate | Op::Demote) = self.op(lone)
+            {
+                self.body.order.insts.remove(start + 1 + usize::from(first == middle));
+                self.flatten(start, middle, condition, values);
+                let is_taken = if first == middle { self.not(condition) } else { condition };
+                let is_ended = self.and(is_taken, self.operand(lone, 0));
+                self.intrinsic(op, Shape::VOID, &[is_ended]);
+                return;
+            }
         } else if middle_position == start + 1 && self.fuse_lone_break(start, start + 2, condition) {
             let lone = self.body.order.insts.pop().expect("the break");
             self.control.reachable = true;

@@ -18,9 +18,9 @@ pub use table::Op;
 pub use tex::{Tex, TexInst, TexOp, TexSources};
 
 bitflags::bitflags! {
-    /// What kind of thing an op is. A system names the classes that give it work.
+    /// What kind of thing an op is, or a function or a shader has. A system names the classes that give it work.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Class: u32 {
+    pub struct Class: u64 {
         /// Has no place in program order, and is visible everywhere.
         const FLOATING = 1;
         /// Works on each component alone, and has an evaluator.
@@ -51,8 +51,8 @@ bitflags::bitflags! {
         const SPEC = 1 << 16;
         const SYSTEM_VALUE = 1 << 17;
         const RESOURCE = 1 << 18;
-        /// No op has this class. A function has it if some value has several components.
-        const VECTOR = 1 << 19;
+        const PHI = 1 << 19;
+        const CAST = 1 << 20;
         /// Uses an image or a texel buffer, which is its first operand.
         const IMAGE = 1 << 24;
         const MEMCPY = 1 << 26;
@@ -63,6 +63,33 @@ bitflags::bitflags! {
         const RAY = 1 << 30;
         /// Works on cooperative matrices.
         const COOPERATIVE = 1 << 31;
+
+        /// No op has the classes from here on. A function has these three if some value has that size.
+        const BITS_8 = 8 << 32;
+        const BITS_16 = 16 << 32;
+        const BITS_64 = 64 << 32;
+        /// Some value has several components.
+        const VECTOR = 1 << 40;
+        /// Some descriptor may differ between lanes.
+        const NON_UNIFORM = 1 << 43;
+        /// Some deref has an index that is not constant.
+        const INDIRECT = 1 << 44;
+
+        /// The shader has several functions.
+        const FUNCTIONS = 1 << 48;
+        const VARIABLE = 1 << 49;
+        /// It has a variable of the mode `function` or `private`.
+        const LOCAL_VARIABLE = 1 << 50;
+        /// It has a variable of the mode `input` or `output`.
+        const IO_VARIABLE = 1 << 51;
+        /// It has a variable in memory of its own, or in the push constants, that is not laid out yet.
+        const UNPLACED_VARIABLE = 1 << 52;
+        const INITIALIZER = 1 << 53;
+        /// It has a shared variable that starts as zeros.
+        const ZEROED_SHARED = 1 << 54;
+        /// Its outputs describe vertices.
+        const VERTICES = 1 << 55;
+        const FRAGMENTS = 1 << 56;
     }
 }
 

@@ -130,7 +130,7 @@ ops! {
         /// Where the condition holds, leaves an enclosing block or loop, with values for the phis after its end.
         Break break(condition; ..)<Target> [CONTROL];
         /// The value, at its position, from whichever edge reached the marker before it.
-        Phi phi() -> value [CONTROL];
+        Phi phi() -> value [CONTROL PHI];
         /// Results come back through pointer parameters.
         Call call(; ..)<Function> [CALL EFFECT];
         /// Ends the invocation where the condition holds.
@@ -155,7 +155,7 @@ ops! {
         DerefWildcard deref_wildcard(parent)<Deref> -> value [DEREF];
         DerefStruct deref_struct(parent)<Deref> -> value [DEREF];
         /// Gives a type to a deref, a parameter or an address.
-        DerefCast deref_cast(pointer)<Deref> -> value [DEREF];
+        DerefCast deref_cast(pointer)<Deref> -> value [DEREF CAST];
         /// Steps a pointer by whole objects.
         DerefPtrAsArray deref_ptr_as_array(parent, index)<Deref> -> value [DEREF];
         /// A pointer as a plain value, in the address shape of its mode.

@@ -17,7 +17,7 @@ pub type Options = toml::Table;
 pub struct SystemInfo {
     pub name: &'static str,
     pub summary: &'static str,
-    /// It is skipped unless a function has one of these classes. With none, it always runs.
+    /// It is skipped unless the shader or a function has one of these classes. With none, it always runs.
     pub classes: Class,
     pub build: fn(&Options) -> Result<Pass>,
 }

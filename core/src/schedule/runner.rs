@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 
 use super::{Entry, Pass, Schedule, SystemInfo};
 use crate::body::Order;
-use crate::shader::Functions;
+use crate::shader::{self, Functions, Info, Variables};
 use crate::{Class, Error, Result, invalid};
 
 /// A repeated stage that still changes things after this many rounds is taken to be going in circles.
@@ -93,8 +93,18 @@ impl Runner {
 }
 
 fn present_classes(world: &World, shader: Entity) -> Class {
-    let functions = world.get::<Functions>(shader).map_or(&[][..], Functions::entities);
-    functions.iter().filter_map(|&function| world.get::<Order>(function)).map(|order| order.classes).collect()
+    let shader = world.entity(shader);
+    let (Some(functions), Some(variables), Some(info)) =
+        (shader.get::<Functions>(), shader.get::<Variables>(), shader.get::<Info>())
+    else {
+        return Class::empty();
+    };
+    let orders = functions.entities().iter().filter_map(|&function| world.get::<Order>(function));
+    let mut classes = orders.map(|order| order.classes).collect::<Class>() | variables.classes();
+    classes.set(Class::FUNCTIONS, functions.len() > 1);
+    classes.set(Class::VERTICES, info.stage.writes_vertices());
+    classes.set(Class::FRAGMENTS, info.stage == shader::Stage::Fragment);
+    classes
 }
 
 #[cfg(test)]

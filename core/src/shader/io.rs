@@ -31,6 +31,16 @@ pub enum IoKind {
     Framebuffer,
 }
 
+/// How a 16-bit value would be extended to fill its component, for hardware that has only 32-bit slots.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Extension {
+    #[default]
+    Zeros,
+    Sign,
+    Float,
+}
+
 /// The immediate of an IO instruction: the slots that its offset may reach. A slot has four 32-bit components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IoSlots {
@@ -47,6 +57,7 @@ pub struct IoSlots {
     pub interpolation: Interpolation,
     pub sampling: Sampling,
     pub kind: IoKind,
+    pub extension: Extension,
 }
 
 #[derive(Component, Clone, Debug, Default)]

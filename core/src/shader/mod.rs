@@ -15,7 +15,7 @@ mod view;
 use bevy_ecs::prelude::*;
 pub use deref::{Deref, Derefs, Step};
 pub use image::{Dim, Image, ImageFormat};
-pub use io::{IoKind, IoSlots, IoTable, Sampling};
+pub use io::{Extension, IoKind, IoSlots, IoTable, Sampling};
 pub use opaque::{CooperativeMatrix, MatrixUse, Opaque};
 pub use spec::{Count, SpecExpr, Specs};
 pub use stage::{BakedState, Execution, ExecutionFlags, Primitive, Stage};

@@ -8,7 +8,7 @@ use strum::{EnumString, IntoStaticStr};
 
 use super::IoKind;
 use crate::op::{Binding, SystemValue};
-use crate::{Flags, Shape, TypeId};
+use crate::{Class, Flags, Shape, TypeId};
 
 slotmap::new_key_type! {
     /// A variable. Keys depend on earlier compiles, so output must never depend on their order.
@@ -51,6 +51,8 @@ bitflags::bitflags! {
 impl Modes {
     /// Memory that belongs to one invocation.
     pub const LOCAL: Modes = Modes::FUNCTION.union(Modes::PRIVATE);
+    /// Memory whose layout is the compiler's to choose.
+    pub const OWNED: Modes = Modes::LOCAL.union(Modes::SHARED).union(Modes::CONSTANT).union(Modes::TASK_PAYLOAD);
     pub const PAYLOAD: Modes = Modes::OUTGOING_PAYLOAD.union(Modes::INCOMING_PAYLOAD);
     pub const BUFFER: Modes = Modes::UNIFORM.union(Modes::STORAGE);
     /// Memory whose variables have a binding.
@@ -300,6 +302,25 @@ impl Variables {
     /// The modes that have a variable.
     pub fn modes(&self) -> Modes {
         self.table.values().fold(Modes::empty(), |modes, variable| modes | variable.mode)
+    }
+
+    /// The classes that its variables give to a shader.
+    pub fn classes(&self) -> Class {
+        let (mut modes, mut unplaced, mut initialized) = (Modes::empty(), Modes::empty(), Modes::empty());
+        for variable in self.table.values() {
+            modes |= variable.mode;
+            unplaced |= if variable.offset.is_none() { variable.mode } else { Modes::empty() };
+            initialized |= if variable.initializer == Initializer::None { Modes::empty() } else { variable.mode };
+        }
+        let facts = [
+            (Class::VARIABLE, modes),
+            (Class::LOCAL_VARIABLE, modes & Modes::LOCAL),
+            (Class::IO_VARIABLE, modes & (Modes::INPUT | Modes::OUTPUT)),
+            (Class::UNPLACED_VARIABLE, unplaced & (Modes::OWNED | Modes::PUSH_CONSTANT)),
+            (Class::INITIALIZER, initialized),
+            (Class::ZEROED_SHARED, initialized & Modes::SHARED),
+        ];
+        facts.into_iter().filter(|(_, modes)| !modes.is_empty()).map(|(class, _)| class).collect()
     }
 
     pub fn len(&self) -> usize {

@@ -143,6 +143,7 @@ impl<'a> FunctionParser<'a> {
                     interpolation: fields.or_default("interpolation")?,
                     sampling: fields.or_default("sampling")?,
                     kind: fields.or_default("kind")?,
+                    extension: fields.or_default("extension")?,
                 })
                 .pack(),
             AttrKind::Memory => {

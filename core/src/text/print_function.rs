@@ -118,6 +118,7 @@ impl<'a> FunctionPrinter<'a> {
                 choice(f, "interpolation", slots.interpolation)?;
                 choice(f, "sampling", slots.sampling)?;
                 choice(f, "kind", slots.kind)?;
+                choice(f, "extension", slots.extension)?;
                 f.write_str(if slots.per_view { " per_view" } else { "" })
             }
             AttrKind::Memory => {

@@ -15,7 +15,9 @@ impl Function<'_> {
             && (1..=limits::COMPONENTS).contains(&usize::from(shape.components));
         ensure!(if info.has_result { is_value } else { shape == Shape::VOID }, "its result cannot be {shape}");
         ensure!(code.classes().contains(info.class), "the function does not list its class");
-        ensure!(shape.components < 2 || code.classes().contains(Class::VECTOR), "the function does not list vectors");
+        let is_uniform = code.varying_handles(inst).next().is_none();
+        ensure!(is_uniform || code.classes().contains(Class::NON_UNIFORM), "the function lists no varying descriptor");
+        ensure!(code.classes().contains(shape.classes()), "the function does not list the class of its shape");
         self.check_derefs(inst)?;
         self.check_registers(inst)?;
         match &info.alu {

@@ -71,13 +71,13 @@ impl<'a> Reader<'a> {
             }
             (Spv::Branch | Spv::BranchConditional, None) => self.read_branch(i, block, base, stop, false),
             (Spv::Switch, None) => bail!("a switch has no merge block"),
-            // The helper goes on after the selection. Nothing that it then computes is defined, only that it is there.
-            (Spv::Kill, _)
-                if self.m.kill_demotes
-                    && let Some(merge) = stop
+            // Going on after the selection spares a way out. What a helper then computes is not defined.
+            (Spv::Kill | Spv::TerminateInvocation, _)
+                if let Some(merge) = stop
                     && !self.m.blocks[merge as usize].is_loop_header =>
             {
-                self.end_invocation(Op::Demote)?;
+                let demotes = self.m.kill_demotes && i.is(Spv::Kill);
+                self.end_invocation(if demotes { Op::Demote } else { Op::Terminate })?;
                 self.for_each_phi(merge, |r, phi| {
                     r.for_each_leaf(r.m.ty(phi.word(1)?)?, &mut |r, leaf| {
                         let anything = r.b.undef(r.m[leaf].shape);

@@ -172,8 +172,8 @@ fn a_kill_can_be_read_as_the_demote_that_hlsl_meant() {
             %kill = Label; Kill; %merge = Label; %slope = DPdx %f32 #1.5",
         ..Module::default()
     };
-    assert_has(&module.read(), &["terminate true", "break true", "ddx_coarse"]);
+    assert_has(&module.read(), &["terminate %0", "ddx_coarse"]);
     let demoting = module.read_with("kill_demotes = true");
-    assert_has(&demoting, &["demote true", "ddx_coarse"]);
+    assert_has(&demoting, &["demote %0", "ddx_coarse"]);
     assert!(!demoting.contains("break"), "{demoting}");
 }

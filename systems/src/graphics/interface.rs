@@ -4,8 +4,8 @@ use bevy_ecs::query::QueryData;
 use tepui_core::builder::Components;
 use tepui_core::op::{SystemValue, SystemValueRead};
 use tepui_core::shader::{
-    BakedState, Count, Derefs, Info, Interpolation, Io, IoKind, IoSlots, IoTable, Location, Modes, Sampling, Scalar,
-    ScalarKind, Stage, Type, Types, Var, Variable, VariableFlags, Variables,
+    BakedState, Count, Derefs, Extension, Info, Interpolation, Io, IoKind, IoSlots, IoTable, Location, Modes, Sampling,
+    Scalar, ScalarKind, Stage, Type, Types, Var, Variable, VariableFlags, Variables,
 };
 use tepui_core::{
     Builder, Class, Copier, Def, Edit, Flags, FunctionId, Inst, Op, Result, Rewriter, Shape, View, invalid, unsupported,
@@ -74,6 +74,7 @@ impl InterfaceItem<'_, '_> {
             interpolation,
             sampling: Sampling::Center,
             kind: IoKind::Plain,
+            extension: Extension::Zeros,
         };
         for (_, variable) in self.variables.iter().filter(|(_, variable)| variable.mode == mode) {
             let Some((io, base)) = variable.io.zip(variable.offset) else { continue };

@@ -16,6 +16,8 @@ pub struct Options {
     projection: bool,
     /// Turns gradients into a level of detail, which gives up anisotropic filtering.
     gradients: bool,
+    /// Does so only for cubes.
+    cube_gradients: bool,
     /// Turns a gather that has an offset for each texel into four gathers.
     gather_offsets: bool,
     /// Adds the offset of a fetch to its coordinate.
@@ -71,7 +73,7 @@ impl Options {
             change_position(b, &mut tex, |b, _, coordinate| b.fmul(coordinate, inverse));
             tex[Source::COMPARATOR] = tex[Source::COMPARATOR].map(|comparator| b.fmul(comparator, inverse));
         }
-        if self.gradients
+        if (self.gradients || self.cube_gradients && tex.image.dim == Dim::Cube)
             && let Some(lod) = lod_of_gradients(b, &tex)
         {
             let least = tex[Source::MIN_LOD].take();

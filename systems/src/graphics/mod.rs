@@ -13,6 +13,7 @@ mod lower_two_sided_color;
 mod lower_wpos_ytransform;
 mod texture_view;
 
+pub(crate) use interface::before_export;
 pub use lower_blend::lower_blend;
 pub use lower_clip::lower_clip;
 pub use lower_multiview::lower_multiview;

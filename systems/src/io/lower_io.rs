@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::builder::Components;
 use tepui_core::shader::{
-    Derefs, Info, Interpolation, IoKind, IoSlots, IoTable, Modes, Sampling, ScalarKind, Stage, Step, Type, Types,
-    Variable, VariableFlags, Variables,
+    Derefs, Extension, Info, Interpolation, IoKind, IoSlots, IoTable, Modes, Sampling, ScalarKind, Stage, Step, Type,
+    Types, Variable, VariableFlags, Variables,
 };
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, Shape, View};
 use tepui_core::{invalid, limits, unsupported};
@@ -71,10 +71,18 @@ pub fn lower_io(
         let Some(place) = Place::find(b, types, derefs, variable, &path)? else {
             return Ok(if op == Op::StoreDeref { Edit::Remove } else { Edit::Replace(b.undef(b.shape(inst))) });
         };
-        let is_f16_or_f32 = matches!(types[derefs.of(b, b.operand(inst, 0)).ty],
-            Type::Scalar(scalar) | Type::Vector { scalar, .. } if scalar.kind == ScalarKind::Float && scalar.bits < 64);
+        let scalar = match types[derefs.of(b, b.operand(inst, 0)).ty] {
+            Type::Scalar(scalar) | Type::Vector { scalar, .. } => Some((scalar.kind, scalar.bits)),
+            _ => None,
+        };
+        let is_f16_or_f32 = matches!(scalar, Some((ScalarKind::Float, ..64)));
         let mut access = Access::new(b, inst, types, variable, &place, &mut table)?;
         access.split_64_bit = options.split_64_bit;
+        access.slots.extension = match scalar {
+            Some((ScalarKind::Float, 16)) => Extension::Float,
+            Some((ScalarKind::Signed, 16)) => Extension::Sign,
+            _ => Extension::Zeros,
+        };
         if info.stage == Stage::Fragment && access.op == Op::LoadInput {
             access.interpolate(b, inst, variable, is_f16_or_f32);
         }
@@ -184,6 +192,7 @@ impl<'a> Access<'a> {
             interpolation: io.interpolation,
             sampling: Sampling::Center,
             kind: variable.io_kind(),
+            extension: Extension::Zeros,
         };
         Ok(Access {
             op,

@@ -4,7 +4,6 @@ use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::builder::Components;
-use tepui_core::op::{Tex, TexSources};
 use tepui_core::shader::{Modes, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Rewriter, Shape, View};
 
@@ -36,15 +35,12 @@ pub fn lower_non_uniform_access(
 ) -> Progress {
     let mut progress = false;
     for function in rewriter.functions().ids() {
-        // Looking is much cheaper than editing.
-        let body = rewriter.body(function);
-        let code = body.tables();
-        if !code.insts().iter().any(|&inst| code.op(inst).is(USERS) && varying(&code, inst).next().is_some()) {
+        if !rewriter.body(function).classes().contains(Class::NON_UNIFORM) {
             continue;
         }
         uniform_bindings.gather(&variables);
         progress |= rewriter.edit_function(function, USERS, |b, inst| {
-            let positions: ArrayVec<usize, 2> = varying(b, inst).collect();
+            let positions: ArrayVec<usize, 2> = b.varying_handles(inst).collect();
             if positions.is_empty() {
                 return Ok(Edit::Keep);
             }
@@ -54,24 +50,6 @@ pub fn lower_non_uniform_access(
         })?;
     }
     Ok(progress)
-}
-
-/// The positions of the descriptors that may differ. One that came through a pointer may do so without saying it.
-#[inline]
-fn varying(code: &impl View, inst: Inst) -> impl Iterator<Item = usize> {
-    let handles = match code.op(inst) {
-        Op::Tex | Op::ImplicitTex => 1 + usize::from(code.attr::<Tex>(inst).sources.contains(TexSources::SAMPLER)),
-        Op::Resource | Op::Descriptor => 0,
-        op => usize::from(op.is(Class::RESOURCE) || op == Op::AccelerationStructure),
-    };
-    (0..handles).filter(move |&position| {
-        let handle = code.operand(inst, position);
-        match code.op(handle) {
-            Op::Resource | Op::Descriptor => code.flags(handle).contains(Flags::NON_UNIFORM),
-            Op::HeapResource | Op::HeapSampler => code.op(code.operand(handle, 0)) != Op::Const,
-            op => op != Op::ReadFirstLane,
-        }
-    })
 }
 
 fn one_at_a_time(b: &mut Builder, inst: Inst, positions: &[usize]) -> Edit {

@@ -14,8 +14,6 @@ use tepui_core::{Class, Def, DerefId, Error, Op, Progress, Result, TypeId, View,
 
 use super::layout::{Layout, Layouts, Rule, bounded};
 
-/// Memory whose layout is ours to choose.
-const OWNED: Modes = Modes::LOCAL.union(Modes::SHARED).union(Modes::CONSTANT).union(Modes::TASK_PAYLOAD);
 /// The widest access that a back end makes, and so the most alignment that is of use.
 const WIDEST_ACCESS: u32 = 16;
 /// A variable of this size is aligned for the widest access even if that takes padding.
@@ -31,7 +29,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { modes: OWNED | Modes::PUSH_CONSTANT, rule: Rule::default() }
+        Options { modes: Modes::OWNED | Modes::PUSH_CONSTANT, rule: Rule::default() }
     }
 }
 
@@ -62,7 +60,7 @@ pub fn lower_vars_to_explicit_types(
     let mut progress = !scratch.waiting.is_empty();
 
     // A pointer can have a mode that no variable has.
-    let modes = options.modes & OWNED;
+    let modes = options.modes & Modes::OWNED;
     let retypes = scratch.waiting.iter().any(|&(_, var, _)| modes.contains(variables[var].mode))
         || derefs
             .table
@@ -83,7 +81,7 @@ impl Scratch {
     fn collect(&mut self, types: &mut Types, variables: &Variables, modes: Modes) -> Result<()> {
         self.waiting.clear();
         for (position, (var, variable)) in variables.iter().enumerate() {
-            if variable.offset.is_some() || !(modes & (OWNED | Modes::PUSH_CONSTANT)).contains(variable.mode) {
+            if variable.offset.is_some() || !(modes & (Modes::OWNED | Modes::PUSH_CONSTANT)).contains(variable.mode) {
                 continue;
             }
             let layout =

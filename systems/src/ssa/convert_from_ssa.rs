@@ -32,7 +32,7 @@ pub fn convert_from_ssa(options: InMut<Options>, mut rewriter: Rewriter, mut cop
         let all_values = !options.phi_webs_only && !code.classes().contains(Class::REGISTER);
         let needs_register =
             |code: &Tables, inst: Inst| code.op(inst) == Op::Phi || all_values && fits_register(code, inst.def());
-        if !(all_values || code.classes().contains(Class::CONTROL))
+        if !(all_values || code.classes().contains(Class::PHI))
             || !code.insts().iter().any(|&inst| needs_register(&code.tables(), inst))
         {
             continue;

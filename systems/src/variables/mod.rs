@@ -11,7 +11,7 @@ mod opt_constant_vars;
 mod opt_copy_prop_vars;
 mod opt_dead_write_vars;
 pub(crate) mod path;
-mod remap;
+pub(crate) mod remap;
 mod remove_dead_variables;
 mod shrink_vec_array_vars;
 mod split_array_vars;

@@ -8,10 +8,7 @@ use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Progres
 /// the shader demands that they count.
 pub fn rdna_lower_ops(controls: Single<&FloatControls>, mut rewriter: Rewriter) -> Progress {
     let keeps_denormals = controls.keep_denormals & 32 != 0;
-    // Looking is much cheaper than editing.
-    let body = rewriter.body(FunctionId::ENTRY);
-    let code = body.tables();
-    if !keeps_denormals && !code.insts().iter().any(|&inst| is_estimate(&code, inst)) {
+    if !keeps_denormals && !rewriter.body(FunctionId::ENTRY).classes().contains(Class::BITS_64) {
         return Ok(false);
     }
     rewriter.edit(Class::FLOAT, |b, inst| {

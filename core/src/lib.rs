@@ -14,6 +14,7 @@ pub mod rewriter;
 pub mod schedule;
 pub mod shader;
 mod shape;
+pub mod texel;
 pub mod text;
 pub mod validate;
 

@@ -10,5 +10,6 @@ pub mod random;
 pub mod recorded;
 pub mod sampler;
 pub mod script;
-pub mod texel;
 pub mod vulkan;
+
+pub use tepui_core::texel;

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::op::eval::{f16_towards_zero, mask, sign_extend};
 use half::f16;
-use tepui_core::op::eval::{f16_towards_zero, mask, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeric {
@@ -158,6 +158,15 @@ impl Format {
     /// [Encodes](Self::encode) into the bytes of a texel.
     pub fn write(self, channels: [u32; 4], bytes: &mut [u8]) {
         bytes.copy_from_slice(&self.encode(channels).to_le_bytes()[..bytes.len()]);
+    }
+}
+
+/// In a file, a format is Vulkan's name for it, in either case, with or without `VK_FORMAT_`.
+impl<'de> serde::Deserialize<'de> for Format {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Format, D::Error> {
+        let name = String::deserialize(deserializer)?.to_uppercase();
+        let format = Format::named(name.trim_start_matches("VK_FORMAT_"));
+        format.ok_or_else(|| serde::de::Error::custom(format!("no format `{name}`")))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::isa::Chip;
+
 /// A compiled compute shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Kernel {
@@ -19,6 +21,7 @@ pub struct Kernel {
 /// The state in which a kernel expects to start. The local invocation id is packed in `v0`, ten bits an axis.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Launch {
+    pub chip: Chip,
     /// Lanes in a wave: 32 or 64.
     pub wave_size: u32,
     pub workgroup_size: [u32; 3],

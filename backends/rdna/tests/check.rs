@@ -2,7 +2,7 @@
 
 use Opcode::*;
 use tepui_rdna::check::{self, Problem, Violation};
-use tepui_rdna::isa::{CODE_END, DEALLOC_VGPRS, Form, Inst, Opcode, Reg, Wait, depctr, encode};
+use tepui_rdna::isa::{CODE_END, Chip, DEALLOC_VGPRS, Form, Inst, Opcode, Reg, Wait, depctr, encode};
 use tepui_rdna::kernel::{Kernel, Launch, UserSgpr};
 
 const S: fn(u16) -> Reg = Reg::sgpr;
@@ -10,7 +10,7 @@ const V: fn(u16) -> Reg = Reg::vgpr;
 
 fn kernel(wave_size: u32, code: &[Inst]) -> Kernel {
     let mut words = Vec::new();
-    code.iter().chain([&Inst::new(s_endpgm)]).for_each(|inst| encode(inst, &mut words));
+    code.iter().chain([&Inst::new(s_endpgm)]).for_each(|inst| encode(inst, Chip::Gfx1100, &mut words));
     let code_words = words.len() as u32;
     words.resize(words.len().next_multiple_of(32) + 96, CODE_END);
     let launch =

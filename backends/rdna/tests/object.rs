@@ -3,17 +3,18 @@
 use std::process::Command;
 
 use object::{Object, ObjectSection, ObjectSymbol};
-use tepui_rdna::isa::{CODE_END, Inst, Opcode, Reg, encode};
+use tepui_rdna::isa::{CODE_END, Chip, Inst, Opcode, Reg, encode};
 use tepui_rdna::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Kernel, Launch};
 use tepui_rdna::object::{ARGUMENT_POINTER, code_object};
 
 fn kernel(wave_size: u32) -> Kernel {
     let mut words = Vec::new();
-    encode(&Inst::with(Opcode::v_mov_b32, &[Reg::vgpr(29)], &[Reg::sgpr(2)]), &mut words);
-    encode(&Inst::new(Opcode::s_endpgm), &mut words);
+    encode(&Inst::with(Opcode::v_mov_b32, &[Reg::vgpr(29)], &[Reg::sgpr(2)]), Chip::Gfx1100, &mut words);
+    encode(&Inst::new(Opcode::s_endpgm), Chip::Gfx1100, &mut words);
     words.resize(128, CODE_END);
     words.extend([u32::MAX; 3]);
     let launch = Launch {
+        chip: Chip::Gfx1100,
         wave_size,
         workgroup_size: [16, 4, 1],
         user_sgprs: ARGUMENT_POINTER.to_vec(),

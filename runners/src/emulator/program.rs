@@ -52,6 +52,7 @@ fn unit(decoded: &Decoded) -> Result<Unit, Fault> {
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => {
             Unit::Vector(vector::Operation::of(inst)?)
         }
+        Format::Vinterp | Format::Vintrp | Format::Ldsdir | Format::Exp => return Err(Fault::NotEmulated(info.name)),
         Format::Smem => Unit::ScalarMemory,
         Format::Mubuf | Format::Mimg | Format::Global | Format::Scratch => Unit::VectorMemory(Atomic::of(inst.op)),
         Format::Ds => Unit::Lds(Atomic::of(inst.op)),

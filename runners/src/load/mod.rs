@@ -31,7 +31,7 @@ fn kernel(image: &[u8], constants: u32, launch: Launch) -> Result<Kernel, LoadEr
     let data_start = constants / 4;
     let text = words.get(..data_start as usize).ok_or(LoadError::new("the constant data starts beyond the code"))?;
     let code_words = text.iter().rposition(|&word| word != CODE_END).map_or(0, |last| last + 1);
-    let instructions = decode_all(&text[..code_words])
+    let instructions = decode_all(&text[..code_words], launch.chip)
         .map_err(|(position, error)| LoadError(format!("at {:#x}: {error}", position * 4)))?;
     Ok(Kernel { words, code_words: code_words as u32, data_start, instructions: instructions.len() as u32, launch })
 }

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use radv::{compile, folder_from_environment};
 use tepui_rdna::check::{self, Problem, Violation};
-use tepui_rdna::isa::{Inst, Opcode, decode_all, encode};
+use tepui_rdna::isa::{Chip, Inst, Opcode, decode_all, encode};
 use tepui_rdna::kernel::Kernel;
 use tepui_runners::emulator;
 use tepui_runners::recorded::Case;
@@ -105,12 +105,12 @@ fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
 #[ignore = "needs RADV and the benchmark pipelines"]
 fn the_checkers_notice_a_wait_taken_out_of_acos_code() {
     let mut nop = Vec::new();
-    encode(&Inst::new(Opcode::s_nop), &mut nop);
+    encode(&Inst::new(Opcode::s_nop), Chip::Gfx1100, &mut nop);
     let pipelines = benchmark_pipelines();
     for (op, least_percent) in [(Opcode::s_waitcnt, 90), (Opcode::s_waitcnt_depctr, 95)] {
         let (mut removed, mut caught) = (0, 0);
         for radv::Pipeline { kernel, .. } in pipelines.iter().filter(|it| it.kernel.instructions < 1000) {
-            let code = decode_all(&kernel.words[..kernel.code_words as usize]).unwrap();
+            let code = decode_all(&kernel.words[..kernel.code_words as usize], Chip::Gfx1100).unwrap();
             for (position, _) in code.iter().filter(|(_, decoded)| decoded.inst.op == op) {
                 let mut broken = kernel.clone();
                 broken.words[*position as usize] = nop[0];

@@ -1,6 +1,6 @@
 //! Kernels from instructions.
 
-use tepui_rdna::isa::{Inst, Opcode, Reg, Wait, encode};
+use tepui_rdna::isa::{Chip, Inst, Opcode, Reg, Wait, encode};
 use tepui_rdna::kernel::{Kernel, Launch};
 
 pub const S: fn(u16) -> Reg = Reg::sgpr;
@@ -9,7 +9,7 @@ pub const V: fn(u16) -> Reg = Reg::vgpr;
 /// One wave to a workgroup, with 32 registers of each kind.
 pub fn kernel(wave_size: u32, code: &[Inst]) -> Kernel {
     let mut words = Vec::new();
-    code.iter().chain([&Inst::new(Opcode::s_endpgm)]).for_each(|inst| encode(inst, &mut words));
+    code.iter().chain([&Inst::new(Opcode::s_endpgm)]).for_each(|inst| encode(inst, Chip::Gfx1100, &mut words));
     let launch = Launch { wave_size, workgroup_size: [wave_size, 1, 1], vgprs: 32, sgprs: 32, ..Launch::default() };
     let length = words.len() as u32;
     Kernel { words, code_words: length, data_start: length, instructions: code.len() as u32 + 1, launch }

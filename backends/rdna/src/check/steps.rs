@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{Place, Problem, Violation};
-use crate::isa::{DEALLOC_VGPRS, Decoded, Flags, Format, Opcode, Reg, RegRange, decode_all};
+use crate::isa::{Chip, DEALLOC_VGPRS, Decoded, Flags, Format, Opcode, Reg, RegRange, decode_all};
 use crate::kernel::{Kernel, Launch};
 
 /// An instruction or a dual-issue pair.
@@ -11,9 +11,10 @@ pub struct Step {
     pub decoded: Decoded,
     /// Bytes from the start of the code.
     pub pc: u32,
+    pub chip: Chip,
     pub wave_size: u32,
     /// With the `vcc` that a branch tests, but without implicit uses of `exec`.
-    pub reads: ArrayVec<RegRange, 6>,
+    pub reads: ArrayVec<RegRange, 16>,
     pub writes: ArrayVec<RegRange, 2>,
     /// The index of the step that a jump goes to.
     pub target: Option<usize>,
@@ -25,7 +26,7 @@ impl Step {
     }
 
     pub fn place(&self) -> Place {
-        Place { pc: self.pc, text: self.decoded.display(self.wave_size).to_string() }
+        Place { pc: self.pc, text: self.decoded.display(self.chip, self.wave_size).to_string() }
     }
 
     pub(super) fn format(&self) -> Format {
@@ -63,13 +64,13 @@ fn each_register(ranges: &[RegRange]) -> impl Iterator<Item = Reg> {
 
 /// Decodes a kernel, and checks each instruction's operands, its registers and where control goes from it.
 pub fn steps(kernel: &Kernel) -> Result<Vec<Step>, Violation> {
-    let wave_size = kernel.launch.wave_size;
+    let Launch { chip, wave_size, .. } = kernel.launch;
     if wave_size != 32 && wave_size != 64 {
         return Err(Violation::Kernel("a wave has 32 or 64 lanes"));
     }
     let code = kernel.words.get(..kernel.code_words as usize).filter(|code| !code.is_empty());
     let code = code.ok_or(Violation::Kernel("the code is empty or longer than its words"))?;
-    let all = decode_all(code).map_err(|(position, error)| Violation::Instruction {
+    let all = decode_all(code, chip).map_err(|(position, error)| Violation::Instruction {
         at: Place { pc: position * 4, text: format!("{:#010x}", code[position as usize]) },
         problem: error.into(),
     })?;
@@ -77,6 +78,7 @@ pub fn steps(kernel: &Kernel) -> Result<Vec<Step>, Violation> {
         let mut step = Step {
             decoded,
             pc: position * 4,
+            chip,
             wave_size,
             reads: ArrayVec::new(),
             writes: ArrayVec::new(),
@@ -92,7 +94,7 @@ pub fn steps(kernel: &Kernel) -> Result<Vec<Step>, Violation> {
 }
 
 fn add_registers(step: &mut Step, launch: &Launch) -> Result<(), Problem> {
-    step.decoded.validate(launch.wave_size)?;
+    step.decoded.validate(launch.chip, launch.wave_size)?;
     step.reads.extend(step.decoded.halves().flat_map(|half| half.reads(launch.wave_size)));
     step.writes.extend(step.decoded.halves().flat_map(|half| half.writes(launch.wave_size)));
     if matches!(step.op(), Opcode::s_cbranch_vccz | Opcode::s_cbranch_vccnz) {

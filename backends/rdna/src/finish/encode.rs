@@ -60,9 +60,9 @@ pub fn rdna_encode(
 
 #[inline]
 fn emit(kernel: &mut Kernel, inst: &Inst) {
-    debug_assert_eq!(crate::isa::validate(inst, kernel.launch.wave_size), Ok(()), "{inst:?}");
+    debug_assert_eq!(crate::isa::validate(inst, kernel.launch.chip, kernel.launch.wave_size), Ok(()), "{inst:?}");
     kernel.instructions += 1;
-    encode(inst, &mut kernel.words);
+    encode(inst, kernel.launch.chip, &mut kernel.words);
 }
 
 fn with_immediate(op: Opcode, imm: i32) -> Inst {

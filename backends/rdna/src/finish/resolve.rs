@@ -92,8 +92,18 @@ impl Resolver<'_> {
             Kind::Pure | Kind::Kept => {
                 let &Immediate { literal, imm, modifiers, memory, dpp } = immediate;
                 let (dst, src) = (row.dst.map(|dst| self.reg(dst)), row.src.map(|src| self.reg(src)));
-                let inst =
-                    Inst { op: row.op, form: Default::default(), dst, src, literal, imm, modifiers, memory, dpp };
+                let inst = Inst {
+                    op: row.op,
+                    form: Default::default(),
+                    dst,
+                    src,
+                    literal,
+                    imm,
+                    modifiers,
+                    memory,
+                    dpp,
+                    far_addresses: [0; 8],
+                };
                 let dwords = |operand: Operand| operand.dwords() as u8;
                 self.out.push(Placed { inst, dst_dwords: row.dst.map(dwords), src_dwords: row.src.map(dwords) });
             }

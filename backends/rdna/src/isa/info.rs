@@ -1,9 +1,13 @@
 //! What the table says about an opcode.
 
 use super::table::{INFOS, Opcode};
+use super::{Chip, ImageOperands};
 
-/// How many chips have a column of opcode numbers in the table.
-const CHIPS: usize = 1;
+const CHIPS: usize = Chip::ALL.len();
+/// The number of an opcode on a chip that lacks it.
+pub(super) const ABSENT: u16 = u16::MAX;
+/// What the table adds to the numbers of typed buffer loads.
+pub(super) const TYPED_BASE: u32 = 256;
 
 /// The shortest encoding of an opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +23,12 @@ pub enum Format {
     Vopc,
     Vop3,
     Vop3p,
+    /// gfx1100's interpolation, from registers.
+    Vinterp,
+    /// gfx1030's interpolation, from LDS.
+    Vintrp,
+    Ldsdir,
+    Exp,
     Ds,
     Mubuf,
     Mimg,
@@ -35,7 +45,12 @@ impl Format {
     }
 
     pub const fn is_valu(self) -> bool {
-        matches!(self, Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p)
+        matches!(self, Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp)
+    }
+
+    /// Whether this is a vector ALU encoding of one word, which has no room for modifiers.
+    pub const fn is_short_valu(self) -> bool {
+        matches!(self, Format::Vop1 | Format::Vop2 | Format::Vopc)
     }
 
     /// Whether this is a vector memory access, counted by `vmcnt` or `vscnt`.
@@ -173,6 +188,8 @@ bitflags::bitflags! {
         const TWO_ADDRESSES = 1 << 24;
         /// The offsets count 64 elements at a time.
         const STRIDE64 = 1 << 25;
+        /// Takes its format from the instruction, and not from the descriptor.
+        const TYPED = 1 << 26;
     }
 }
 
@@ -193,7 +210,8 @@ pub struct Info {
     pub op_sel: u8,
     /// The bits of `op_sel_hi` that have a meaning.
     pub op_sel_hi: u8,
-    pub(super) codes: [u16; CHIPS],
+    pub image: ImageOperands,
+    codes: [u16; CHIPS],
 }
 
 impl Info {
@@ -208,6 +226,7 @@ impl Info {
             float_sources: 0,
             op_sel: 0,
             op_sel_hi: 0,
+            image: ImageOperands::empty(),
             codes: [0; CHIPS],
         };
         info.dst.split_at_mut(results.len()).0.copy_from_slice(results);
@@ -216,6 +235,13 @@ impl Info {
             info.derive_modifiers();
         }
         info
+    }
+
+    pub(super) const fn named(mut self, name: &'static str, codes: [u16; CHIPS]) -> Info {
+        if matches!(self.format, Format::Mimg) {
+            self.image = ImageOperands::of_mnemonic(name);
+        }
+        Info { name, codes, ..self }
     }
 
     const fn derive_modifiers(&mut self) {
@@ -262,8 +288,14 @@ impl Info {
 
     /// The opcode number in the native format.
     #[inline]
-    pub const fn code(&self) -> u16 {
-        self.codes[0]
+    pub const fn code(&self, chip: Chip) -> u16 {
+        self.codes[chip as usize]
+    }
+
+    /// The bits of `op_sel` that a chip has. gfx1030 has none for the opcodes that have a 32-bit encoding.
+    #[inline]
+    pub const fn op_sel_on(&self, chip: Chip) -> u8 {
+        if matches!(chip, Chip::Gfx1030) && self.format.is_short_valu() { 0 } else { self.op_sel }
     }
 
     /// The source that must be the destination's register.
@@ -289,14 +321,16 @@ impl Info {
 /// No opcode number is this large.
 const CODES: usize = 1024;
 
-static BY_CODE: [[Option<Opcode>; CODES]; Format::COUNT] = {
-    let mut table = [[None; CODES]; Format::COUNT];
+static BY_CODE: [[[Option<Opcode>; CODES]; Format::COUNT]; CHIPS] = {
+    let mut table = [[[None; CODES]; Format::COUNT]; CHIPS];
     let mut index = 0;
-    while index < Opcode::ALL.len() {
-        let info = &INFOS[index];
-        let slot = &mut table[info.format as usize][info.code() as usize];
-        assert!(slot.is_none(), "two opcodes share a number");
-        *slot = Some(Opcode::ALL[index]);
+    while index < CHIPS * Opcode::ALL.len() {
+        let (op, chip) = (Opcode::ALL[index / CHIPS], Chip::ALL[index % CHIPS]);
+        if chip.has(op) {
+            let slot = &mut table[chip as usize][op.info().format as usize][op.info().code(chip) as usize];
+            assert!(slot.is_none(), "two opcodes share a number");
+            *slot = Some(op);
+        }
         index += 1;
     }
     table
@@ -308,7 +342,7 @@ impl Opcode {
         &INFOS[self as usize]
     }
 
-    pub(super) const fn from_code(format: Format, code: u16) -> Option<Opcode> {
-        if (code as usize) < CODES { BY_CODE[format as usize][code as usize] } else { None }
+    pub(super) const fn from_code(chip: Chip, format: Format, code: u16) -> Option<Opcode> {
+        if (code as usize) < CODES { BY_CODE[chip as usize][format as usize][code as usize] } else { None }
     }
 }

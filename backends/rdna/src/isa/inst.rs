@@ -1,6 +1,6 @@
 //! A machine instruction over physical registers.
 
-use super::{Flags, Format, ImageFields, Opcode, OperandType};
+use super::{Flags, Format, ImageFields, ImageOperands, Opcode, OperandType};
 
 /// An operand, numbered as in a nine-bit source field: the first register of a tuple, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,6 +65,10 @@ pub enum Form {
     Native,
     /// A VOP1, VOP2 or VOPC opcode in the 64-bit encoding.
     Vop3,
+    /// Only on gfx1030: a VOP1, VOP2 or VOPC opcode on parts of registers, as its [`SdwaFields`](super::SdwaFields) say.
+    Sdwa,
+    /// Only on gfx1030: a scattered image address of over five registers. [`Inst::far_addresses`] names the rest.
+    LongAddress,
 }
 
 /// A data-parallel permutation of the first source.
@@ -125,6 +129,12 @@ bitflags::bitflags! {
         const DLC = 4;
         const OFFEN = 8;
         const IDXEN = 16;
+        /// An image's coordinates, level and bias have 16 bits.
+        const A16 = 32;
+        /// An image's channels have 16 bits.
+        const D16 = 64;
+        /// An image access has one more result, which says whether its texels were resident.
+        const TFE = 128;
     }
 }
 
@@ -136,10 +146,13 @@ bitflags::bitflags! {
 /// | Scalar ALU | result | sources | `simm16`; for a branch, in dwords from the next instruction |
 /// | Vector ALU | result or compare mask, carry out | sources; a mask or carry in is the third | |
 /// | SMEM | data | base, scalar offset or `NULL` | offset |
-/// | MUBUF | loaded data | descriptor, vector address, scalar offset, stored data | offset |
-/// | MIMG | loaded data | descriptor, vector address, none, stored data | [`ImageFields`] |
+/// | MUBUF | loaded data | descriptor, vector address, scalar offset, stored data | offset; a typed load has its format in `literal` |
+/// | MIMG | loaded data | descriptor, vector address, sampler, stored data | [`ImageFields`] |
 /// | Global, scratch | loaded data | scalar base or `NULL`, vector address, none, stored data | offset |
 /// | DS | loaded data | none, address, first data, second data | offset, or `offset0 + (offset1 << 8)` |
+/// | VINTERP | result | three VGPRs | `wait_exp` |
+/// | VINTRP, LDSDIR | result | `m0`, barycentric, accumulator | [`ParameterFields`](super::ParameterFields) |
+/// | Export | | a VGPR or none for each channel | [`ExportFields`](super::ExportFields) |
 ///
 /// `v_fmamk` and `v_fmaak` have three sources in the order of `v_fma`, one of them `LITERAL`. A returning buffer
 /// or image atomic has one register as both `dst[0]` and `src[3]`. `v_swap_b32 a, b` has `dst` `[a, b]` and `src` `[b, a]`.
@@ -154,6 +167,7 @@ pub struct Inst {
     pub modifiers: Modifiers,
     pub memory: MemoryFlags,
     pub dpp: Option<Dpp>,
+    pub far_addresses: [u8; 8],
 }
 
 impl Inst {
@@ -172,6 +186,7 @@ impl Inst {
             modifiers: Modifiers { op_sel_hi, ..Modifiers::default() },
             memory: MemoryFlags::empty(),
             dpp: None,
+            far_addresses: [0; 8],
         }
     }
 
@@ -206,8 +221,13 @@ impl Inst {
     #[inline]
     pub fn words(&self) -> u32 {
         use Format::*;
-        let short = matches!(self.format(), Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc);
-        2 - u32::from(short) + u32::from(self.has_literal() || self.dpp.is_some() || self.is_scattered())
+        let short = matches!(self.format(), Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc | Vintrp | Ldsdir);
+        let extra = match self.form {
+            Form::LongAddress => (self.image_address_dwords() - 1).div_ceil(4),
+            Form::Sdwa => 1,
+            _ => u32::from(self.has_literal() || self.dpp.is_some() || self.is_scattered()),
+        };
+        2 - u32::from(short) + extra
     }
 
     /// Whether this is an image instruction that names each of its address registers.
@@ -216,13 +236,35 @@ impl Inst {
         self.op.info().format == Format::Mimg && ImageFields::unpack(self.imm).scattered
     }
 
+    pub fn image_address_dwords(&self) -> u32 {
+        self.op.image_address_dwords(ImageFields::unpack(self.imm).dim, self.memory.contains(MemoryFlags::A16))
+    }
+
+    /// The runs of registers that make up an image instruction's address.
+    pub fn image_address_runs(&self) -> impl Iterator<Item = RegRange> {
+        let dwords = self.image_address_dwords() as u16;
+        let runs = match self.form {
+            Form::LongAddress => dwords,
+            _ if self.is_scattered() => dwords.min(5),
+            _ => 1,
+        };
+        let further = self.literal.to_le_bytes().into_iter().chain(self.far_addresses);
+        let firsts = std::iter::once(self.src[1]).chain(further.map(|index| Reg::vgpr(index.into())));
+        (1..=runs)
+            .zip(firsts)
+            .map(move |(run, first)| RegRange { first, dwords: if run == runs { dwords - runs + 1 } else { 1 } })
+    }
+
     /// The registers of an image instruction's address.
     pub fn image_address(&self) -> impl Iterator<Item = Reg> {
-        let ImageFields { dim, scattered, .. } = ImageFields::unpack(self.imm);
-        (0..dim.address_dwords() as u16).map(move |position| match position {
-            1.. if scattered => Reg::vgpr(self.literal.to_le_bytes()[usize::from(position) - 1].into()),
-            _ => Reg(self.src[1].0.wrapping_add(position)),
-        })
+        self.image_address_runs().flat_map(RegRange::numbers).map(|number| Reg(number as u16))
+    }
+
+    fn image_data_dwords(&self) -> u32 {
+        let is_gather = self.op.info().image.contains(ImageOperands::GATHER);
+        let channels = if is_gather { 4 } else { ImageFields::unpack(self.imm).dmask.count_ones() };
+        let dwords = if self.memory.contains(MemoryFlags::D16) { channels.div_ceil(2) } else { channels };
+        dwords + u32::from(self.memory.contains(MemoryFlags::TFE))
     }
 
     /// How a source is read, given the modifiers.
@@ -240,10 +282,10 @@ impl Inst {
         let info = self.op.info();
         match (info.format, index) {
             (Format::Mubuf, 1) => (self.memory & (MemoryFlags::OFFEN | MemoryFlags::IDXEN)).bits().count_ones(),
-            (Format::Mimg, 1) if !self.is_scattered() => ImageFields::unpack(self.imm).dim.address_dwords(),
-            (Format::Mimg, 3) if info.has(Flags::STORE) => ImageFields::unpack(self.imm).dmask.count_ones(),
+            (Format::Mimg, 1) if !self.is_scattered() => self.image_address_dwords(),
+            (Format::Mimg, 3) if info.has(Flags::STORE) => self.image_data_dwords(),
             (Format::Global, 1) if !self.src[0].is_scalar() => 2,
-            (Format::Scratch, 1) if self.src[1] == Reg::NONE => 0,
+            (Format::Scratch, 1) | (Format::Exp, _) if self.src[index] == Reg::NONE => 0,
             _ => info.src[index].dwords(wave_size),
         }
     }
@@ -255,16 +297,16 @@ impl Inst {
             info.has(Flags::ATOMIC) && info.format.is_vmem() && !self.memory.contains(MemoryFlags::GLC);
         match (info.format, index) {
             _ if returns_nothing => 0,
-            (Format::Mimg, 0) if info.has(Flags::LOAD) => ImageFields::unpack(self.imm).dmask.count_ones(),
+            (Format::Mimg, 0) if info.has(Flags::LOAD) => self.image_data_dwords(),
             _ => info.dst[index].dwords(wave_size),
         }
     }
 
     /// The registers among the sources, leaving out constants, `null` and `scc`.
     pub fn reads(&self, wave_size: u32) -> impl Iterator<Item = RegRange> {
-        let scattered = self.image_address().skip(1).take(if self.is_scattered() { usize::MAX } else { 0 });
+        let scattered = self.image_address_runs().skip(1).take(if self.is_scattered() { usize::MAX } else { 0 });
         let sources = (0..4).filter_map(move |index| registers(self.src[index], self.src_dwords(index, wave_size)));
-        sources.chain(scattered.map(|first| RegRange { first, dwords: 1 }))
+        sources.chain(scattered)
     }
 
     /// The registers among the results, leaving out `null`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
-use super::{Decoded, decode};
+use super::{Chip, Decoded, decode};
 use crate::kernel::Kernel;
 
 /// Assembly from which LLVM 22 makes exactly `kernel.words`. What it could not spell is given as `.long`, with the
@@ -18,8 +18,9 @@ fn write_listing(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
     let (code, padding) = text.split_at((kernel.code_words as usize).min(data_start));
     let wave_size = if kernel.launch.wave_size == 64 { 64 } else { 32 };
     let features = if wave_size == 64 { " -mattr=+wavefrontsize64" } else { "" };
-    writeln!(f, "; llvm-mc -triple=amdgcn -mcpu=gfx1100{features}\n\t.text")?;
-    write_code(f, code, wave_size)?;
+    let chip = kernel.launch.chip;
+    writeln!(f, "; llvm-mc -triple=amdgcn -mcpu={}{features}\n\t.text", chip.name())?;
+    write_code(f, code, chip, wave_size)?;
     for run in padding.chunk_by(|a, b| a == b) {
         writeln!(f, "\t.fill {}, 4, {:#010x}", run.len(), run[0])?;
     }
@@ -29,11 +30,11 @@ fn write_listing(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
     data.chunks(8).try_for_each(|row| writeln!(f, "\t{}", raw(row)))
 }
 
-fn write_code(f: &mut Formatter, code: &[u32], wave_size: u32) -> fmt::Result {
+fn write_code(f: &mut Formatter, code: &[u32], chip: Chip, wave_size: u32) -> fmt::Result {
     let mut lines: Vec<(u32, Option<Decoded>)> = Vec::new();
     let mut position = 0;
     while (position as usize) < code.len() {
-        let decoded = decode(&code[position as usize..]).ok();
+        let decoded = decode(&code[position as usize..], chip).ok();
         lines.push((position, decoded));
         position += decoded.map_or(1, |decoded| decoded.words);
     }
@@ -54,13 +55,13 @@ fn write_code(f: &mut Formatter, code: &[u32], wave_size: u32) -> fmt::Result {
         };
         let words = &code[position as usize..][..decoded.words as usize];
         encoded.clear();
-        if decoded.validate(wave_size).is_ok() && decoded.halves().all(|inst| inst.is_spellable()) {
-            decoded.encode(&mut encoded);
+        if decoded.validate(chip, wave_size).is_ok() && decoded.halves().all(|inst| inst.is_spellable(chip)) {
+            decoded.encode(chip, &mut encoded);
         }
         match label_of(position, &decoded) {
-            _ if encoded != words => writeln!(f, "\t{} ; {}", raw(words), decoded.display(wave_size)),
+            _ if encoded != words => writeln!(f, "\t{} ; {}", raw(words), decoded.display(chip, wave_size)),
             Some(target) => writeln!(f, "\t{} .L{:x}", decoded.inst.op.info().name, target * 4),
-            None => writeln!(f, "\t{}", decoded.display(wave_size)),
+            None => writeln!(f, "\t{}", decoded.display(chip, wave_size)),
         }?;
     }
     Ok(())

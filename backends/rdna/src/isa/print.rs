@@ -1,32 +1,42 @@
-//! Instructions as text, in the syntax of LLVM 22 with true 16-bit registers (`v1.l`, `v1.h`).
+//! Instructions as text, in the syntax of LLVM 22 with true 16-bit registers (`v1.l`, `v1.h`) on gfx1100.
 
 use std::fmt::{self, Display, Formatter, Result, Write};
 
 use super::constants::FLOAT_NAMES;
 use super::{
-    DEALLOC_VGPRS, Decoded, Dpp, Flags, Format, ImageFields, Inst, MemoryFlags, Opcode, OperandType, Reg, RegRange,
-    Wait,
+    Chip, DEALLOC_VGPRS, Decoded, Dpp, ExportFields, Flags, Form, Format, GS_ALLOC_REQ, ImageFields, ImageOperands,
+    Inst, MemoryFlags, Opcode, OperandType, ParameterFields, Reg, RegRange, SdwaFields, Wait, layout,
 };
 
 impl Inst {
-    pub fn display(&self, wave_size: u32) -> impl Display {
-        fmt::from_fn(move |f| Printer { inst: self, wave_size }.print(f))
+    pub fn display(&self, chip: Chip, wave_size: u32) -> impl Display {
+        fmt::from_fn(move |f| Printer { inst: self, chip, wave_size }.print(f))
     }
 
     /// Whether LLVM's assembler has a spelling for these exact bits.
-    pub(super) fn is_spellable(&self) -> bool {
+    pub(super) fn is_spellable(&self, chip: Chip) -> bool {
         let info = self.op.info();
+        let is_gather = info.image.contains(ImageOperands::GATHER);
+        if (chip == Chip::Gfx1030 && info.format == Format::Vopc && self.dpp.is_some())
+            || (is_gather && self.memory.contains(MemoryFlags::D16 | MemoryFlags::TFE))
+        {
+            return false;
+        }
         let is_align = matches!(self.op, Opcode::v_alignbit_b32 | Opcode::v_alignbyte_b32);
         (0..3).all(|index| {
             let (reg, ty) = (self.src[index], info.src[index]);
             let is_set = |mask: u8| mask >> index & 1 != 0;
             let is_narrow = ty.bits() == 16 || info.has(Flags::MIX) || (is_align && index == 2);
             let refused = match reg {
+                _ if self.op == Opcode::v_ldexp_f16 && self.form == Form::Sdwa => index == 1 && reg.is_inline(),
                 Reg::LITERAL if ty == OperandType::F64 => is_set(self.modifiers.neg | self.modifiers.abs),
+                Reg::LITERAL if self.op == Opcode::v_pk_fmac_f16 && chip == Chip::Gfx1030 => true,
                 Reg::LITERAL if self.op == Opcode::v_dot2acc_f32_f16 => could_be_inline(self.literal),
                 Reg::LITERAL => is_narrow && self.literal > 0xffff,
                 _ if self.op == Opcode::v_pk_fmac_f16 => reg.float_index().is_some(),
-                Reg::INVERSE_TWO_PI => ty == OperandType::Matrix || (self.dpp.is_some() && !ty.is_float()),
+                Reg::INVERSE_TWO_PI => {
+                    ty == OperandType::Matrix || ((self.dpp.is_some() || self.form == Form::Sdwa) && !ty.is_float())
+                }
                 _ => false,
             };
             // `v_cndmask_b16` has no `op_sel` operand, and only VGPRs have a suffix for their high half.
@@ -36,13 +46,13 @@ impl Inst {
 }
 
 impl Decoded {
-    pub fn display(&self, wave_size: u32) -> impl Display {
+    pub fn display(&self, chip: Chip, wave_size: u32) -> impl Display {
         fmt::from_fn(move |f| {
-            let Some(dual) = &self.dual else { return self.inst.display(wave_size).fmt(f) };
+            let Some(dual) = &self.dual else { return self.inst.display(chip, wave_size).fmt(f) };
             for (inst, prefix) in [(&self.inst, "v_dual"), (dual, " :: v_dual")] {
                 write!(f, "{prefix}{}", &inst.op.info().name[1..])?;
                 let sources = if inst.op == Opcode::v_cndmask_b32 { 2 } else { inst.op.info().encoded_sources() };
-                Printer { inst, wave_size }.alu_operands(f, sources)?;
+                Printer { inst, chip, wave_size }.alu_operands(f, sources)?;
             }
             Ok(())
         })
@@ -89,21 +99,29 @@ impl Display for Reg {
 
 struct Printer<'a> {
     inst: &'a Inst,
+    chip: Chip,
     wave_size: u32,
 }
 
 impl Printer<'_> {
     fn print(&self, f: &mut Formatter) -> Result {
         let (inst, info) = (self.inst, self.inst.op.info());
-        f.write_str(info.name)?;
+        f.write_str(&inst.op.mnemonic(self.chip))?;
         match info.format {
             Format::Sop1 | Format::Sop2 | Format::Sopc => self.alu_operands(f, info.encoded_sources()),
+            Format::Sopk if inst.op == Opcode::s_setreg_b32 => write!(f, " {:#x}, {}", inst.imm, self.src(0)),
             Format::Sopk => {
                 self.alu_operands(f, info.encoded_sources())?;
                 write!(f, ", {:#x}", inst.imm as u16)
             }
             Format::Sopp => self.control(f),
             Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => self.vector(f),
+            Format::Vinterp => {
+                self.vector(f)?;
+                write!(f, " wait_exp:{}", inst.imm)
+            }
+            Format::Vintrp | Format::Ldsdir => self.parameter(f),
+            Format::Exp => self.export(f),
             Format::Ds => self.lds(f),
             Format::Mimg => self.image(f),
             _ if info.sources == 0 => Ok(()),
@@ -128,7 +146,11 @@ impl Printer<'_> {
                 let mut waited = counters.into_iter().filter(|(_, count, maximum)| count < maximum);
                 waited.try_for_each(|(name, count, _)| write!(f, " {name}cnt({count})"))
             }
-            Opcode::s_sendmsg if imm == DEALLOC_VGPRS => f.write_str(" sendmsg(MSG_DEALLOC_VGPRS)"),
+            Opcode::s_waitcnt if self.chip == Chip::Gfx1030 => write!(f, " {:#x}", wait.pack_for_gfx1030()),
+            Opcode::s_sendmsg if imm == GS_ALLOC_REQ => f.write_str(" sendmsg(MSG_GS_ALLOC_REQ)"),
+            Opcode::s_sendmsg if imm == DEALLOC_VGPRS && self.chip == Chip::Gfx1100 => {
+                f.write_str(" sendmsg(MSG_DEALLOC_VGPRS)")
+            }
             op if op.info().has(Flags::BRANCH) => write!(f, " {imm}"),
             op if op.info().has(Flags::IMMEDIATE) => write!(f, " {imm:#x}"),
             _ => Ok(()),
@@ -153,9 +175,13 @@ impl Printer<'_> {
         Ok(())
     }
 
+    fn has_suffix(&self, reg: Reg) -> bool {
+        self.chip == Chip::Gfx1100 && reg.is_vgpr()
+    }
+
     fn half_suffix(&self, reg: Reg, bit: usize) -> &'static str {
         let info = self.inst.op.info();
-        if !reg.is_vgpr() || info.format == Format::Vop3p || info.op_sel >> bit & 1 == 0 {
+        if !self.has_suffix(reg) || info.format == Format::Vop3p || info.op_sel >> bit & 1 == 0 {
             return "";
         }
         if self.inst.modifiers.op_sel >> bit & 1 != 0 { ".h" } else { ".l" }
@@ -170,6 +196,9 @@ impl Printer<'_> {
         // A minus sign in front of a number would become part of it.
         let is_number = reg.is_inline() || reg == Reg::LITERAL;
         let (open, close) = match (neg, abs) {
+            _ if inst.form == Form::Sdwa && index < 2 && SdwaFields::unpack(inst.imm).sign_extends[index] => {
+                ("sext(", ")")
+            }
             (false, false) => ("", ""),
             // Between bars, LLVM forgets that `lit()` forbids an inline constant.
             (false, true) if reg == Reg::LITERAL => ("abs(", ")"),
@@ -194,6 +223,7 @@ impl Printer<'_> {
         let has_two_forms = !matches!(info.format, Format::Vop3 | Format::Vop3p) && !info.has(Flags::NO_VOP3);
         let is_long = matches!(inst.format(), Format::Vop3 | Format::Vop3p);
         f.write_str(match (inst.dpp.is_some(), is_long) {
+            _ if inst.form == Form::Sdwa => "_sdwa",
             (true, true) => "_e64_dpp",
             (true, false) => "_dpp",
             (false, true) if has_two_forms => "_e64",
@@ -206,8 +236,7 @@ impl Printer<'_> {
             self.packed_modifiers(f, sources)?;
         } else if matches!(inst.op, Opcode::v_permlane16_b32 | Opcode::v_permlanex16_b32) {
             bit_list(f, "op_sel", modifiers.op_sel, 2, 0)?;
-        } else if (0..sources).any(|index| modifiers.op_sel >> index & 1 != 0 && !inst.src[index].is_vgpr()) {
-            // Only VGPRs have a suffix for their high half.
+        } else if self.needs_op_sel() {
             let dst = modifiers.op_sel >> 3;
             let bits = modifiers.op_sel & 7 | dst << sources | dst << info.sources;
             bit_list(f, "op_sel", bits, usize::from(info.sources) + 1, 0)?;
@@ -216,7 +245,47 @@ impl Printer<'_> {
             f.write_str(" clamp")?;
         }
         f.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(modifiers.omod & 3)])?;
+        if inst.form == Form::Sdwa {
+            self.sdwa(f)?;
+        }
         inst.dpp.map_or(Ok(()), |dpp| self.dpp(f, dpp))
+    }
+
+    /// Whether a high half is selected that has no suffix to say so.
+    fn needs_op_sel(&self) -> bool {
+        let operands = self.inst.src[..3].iter().chain(&self.inst.dst[..1]).enumerate();
+        operands.into_iter().any(|(bit, &reg)| self.inst.modifiers.op_sel >> bit & 1 != 0 && !self.has_suffix(reg))
+    }
+
+    fn sdwa(&self, f: &mut Formatter) -> Result {
+        let (info, fields) = (self.inst.op.info(), SdwaFields::unpack(self.inst.imm));
+        if info.format != Format::Vopc {
+            let unused = ["PAD", "SEXT", "PRESERVE", "RESERVED"][usize::from(fields.unused)];
+            write!(f, " dst_sel:{} dst_unused:UNUSED_{unused}", fields.dst.name())?;
+        }
+        let mut sources = fields.src.iter().take(info.sources.into()).enumerate();
+        sources.try_for_each(|(index, selection)| write!(f, " src{index}_sel:{}", selection.name()))
+    }
+
+    fn parameter(&self, f: &mut Formatter) -> Result {
+        let ParameterFields { attribute, channel, coefficient, wait_vdst } = ParameterFields::unpack(self.inst.imm);
+        let (result, channel) = (self.dst(0), ['x', 'y', 'z', 'w'][usize::from(channel)]);
+        match self.inst.op {
+            Opcode::lds_param_load => write!(f, " {result}, attr{attribute}.{channel} wait_vdst:{wait_vdst}"),
+            Opcode::v_interp_mov_f32 => {
+                let coefficient = ["p10", "p20", "p0", "reserved"][usize::from(coefficient)];
+                write!(f, "_e32 {result}, {coefficient}, attr{attribute}.{channel}")
+            }
+            _ => write!(f, "_e32 {result}, {}, attr{attribute}.{channel}", self.src(1)),
+        }
+    }
+
+    fn export(&self, f: &mut Formatter) -> Result {
+        let ExportFields { target, done, compressed, valid_mask } = ExportFields::unpack(self.inst.imm);
+        write!(f, " {target}")?;
+        operand_list(f, (0..4).map(|channel| self.src(if compressed { channel / 2 } else { channel })))?;
+        let flags = [(done, " done"), (compressed, " compr"), (valid_mask, " vm")];
+        flags.into_iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, name)| f.write_str(name))
     }
 
     fn packed_modifiers(&self, f: &mut Formatter, sources: usize) -> Result {
@@ -254,7 +323,11 @@ impl Printer<'_> {
     }
 
     fn lds(&self, f: &mut Formatter) -> Result {
-        operand_list(f, [self.dst(0), self.src(1), self.src(2), self.src(3)].into_iter().filter(|it| it.dwords > 0))?;
+        let mut operands = [self.dst(0), self.src(1), self.src(2), self.src(3)];
+        if self.chip == Chip::Gfx1030 && layout::compares_first_on_gfx1030(self.inst.op) {
+            operands.swap(2, 3);
+        }
+        operand_list(f, operands.into_iter().filter(|it| it.dwords > 0))?;
         let imm = self.inst.imm;
         if self.inst.op.info().has(Flags::TWO_ADDRESSES) {
             offset(f, "offset0", imm & 255)?;
@@ -280,6 +353,9 @@ impl Printer<'_> {
                 operand_list(f, operands.into_iter().flatten())
             }
         }?;
+        if info.has(Flags::TYPED) {
+            write!(f, " format:{}", inst.literal)?;
+        }
         self.flags(f, &[(MemoryFlags::IDXEN, " idxen"), (MemoryFlags::OFFEN, " offen")])?;
         offset(f, "offset", inst.imm)?;
         self.flags(f, &CACHE_FLAGS)
@@ -289,15 +365,20 @@ impl Printer<'_> {
         let ImageFields { dim, dmask, unorm, scattered } = ImageFields::unpack(self.inst.imm);
         write!(f, " {}, ", if self.inst.op.info().has(Flags::LOAD) { self.dst(0) } else { self.src(3) })?;
         if scattered {
-            let mut address = self.inst.image_address().enumerate();
+            let mut address = self.inst.image_address_runs().enumerate();
             address.try_for_each(|(index, reg)| write!(f, "{}{reg}", if index == 0 { "[" } else { ", " }))?;
             f.write_char(']')?;
         } else {
             self.src(1).fmt(f)?;
         }
-        write!(f, ", {} dmask:{dmask:#x} dim:SQ_RSRC_IMG_{}", self.src(0), dim.name())?;
+        write!(f, ", {}", self.src(0))?;
+        if self.inst.op.has_sampler() {
+            write!(f, ", {}", self.src(2))?;
+        }
+        write!(f, " dmask:{dmask:#x} dim:SQ_RSRC_IMG_{}", dim.name())?;
         f.write_str(if unorm { " unorm" } else { "" })?;
-        self.flags(f, &CACHE_FLAGS)
+        self.flags(f, &CACHE_FLAGS)?;
+        self.flags(f, &[(MemoryFlags::A16, " a16"), (MemoryFlags::TFE, " tfe"), (MemoryFlags::D16, " d16")])
     }
 
     fn flags(&self, f: &mut Formatter, names: &[(MemoryFlags, &str)]) -> Result {

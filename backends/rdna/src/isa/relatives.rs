@@ -1,7 +1,9 @@
 //! Opcodes that compute nearly the same thing.
 
-use super::{Flags, Format, Opcode};
+use super::{Chip, Flags, Format, Opcode};
 
+/// The chip whose numbers for comparisons are regular.
+const ORDERED: Chip = Chip::Gfx1100;
 /// The outcomes of a comparison that make it true are the low bits of its opcode number.
 const LESS: u16 = 1;
 const GREATER: u16 = 4;
@@ -83,7 +85,7 @@ impl Opcode {
         if !matches!(info.format, Format::Vopc) || is_float != info.src[1].is_float() {
             return None;
         }
-        Some(info.code() as u8 & if is_float { 15 } else { 7 })
+        Some(info.code(ORDERED) as u8 & if is_float { 15 } else { 7 })
     }
 
     /// The comparison or conditional branch with the opposite outcome, NaNs included.
@@ -117,7 +119,8 @@ impl Opcode {
     /// The `v_cmpx` for a `v_cmp`.
     pub fn writing_exec(self) -> Option<Opcode> {
         let info = self.info();
-        (info.format == Format::Vopc).then(|| Opcode::from_code(Format::Vopc, info.code() | WRITES_EXEC))?
+        (info.format == Format::Vopc)
+            .then(|| Opcode::from_code(ORDERED, Format::Vopc, info.code(ORDERED) | WRITES_EXEC))?
     }
 
     /// The number of this opcode in a dual-issue pair. Only those below 16 may come first.
@@ -130,6 +133,6 @@ impl Opcode {
     }
 
     const fn compare_with_bits_flipped(self, bits: u16) -> Option<Opcode> {
-        Opcode::from_code(Format::Vopc, self.info().code() ^ bits)
+        Opcode::from_code(ORDERED, Format::Vopc, self.info().code(ORDERED) ^ bits)
     }
 }

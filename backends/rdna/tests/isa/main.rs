@@ -3,18 +3,20 @@
 mod llvm;
 mod random;
 
-use tepui_rdna::isa::{DecodeError, Form, Inst, Opcode, OperandType, Reg, Wait, decode, listing, validate};
-use tepui_rdna::kernel::Kernel;
+use tepui_rdna::isa::{
+    Chip, DecodeError, Form, ImageOperands, Inst, Opcode, OperandType, Reg, Wait, decode, listing, validate,
+};
+use tepui_rdna::kernel::{Kernel, Launch};
 
 #[test]
 fn decoding_undoes_encoding() {
-    for wave_size in [32, 64] {
-        for decoded in random::instructions(wave_size, 8) {
+    for (chip, wave_size) in random::MODES {
+        for decoded in random::instructions(chip, wave_size, 8) {
             let mut words = Vec::new();
-            decoded.encode(&mut words);
+            decoded.encode(chip, &mut words);
             assert_eq!(words.len(), decoded.words as usize);
-            assert_eq!(decode(&words), Ok(decoded), "{}", decoded.display(wave_size));
-            assert_eq!(decode(&words[..words.len() - 1]), Err(DecodeError::Truncated));
+            assert_eq!(decode(&words, chip), Ok(decoded), "{}", decoded.display(chip, wave_size));
+            assert_eq!(decode(&words[..words.len() - 1], chip), Err(DecodeError::Truncated));
         }
     }
 }
@@ -23,8 +25,19 @@ fn decoding_undoes_encoding() {
 fn any_words_can_be_listed() {
     let mut rng = fastrand::Rng::with_seed(1);
     let words: Vec<u32> = (0..100_000).map(|_| rng.u32(..)).collect();
-    let text = listing(&Kernel { words, code_words: u32::MAX, data_start: u32::MAX, ..Kernel::default() });
-    assert!(text.lines().count() > 33_000);
+    for chip in Chip::ALL {
+        let (words, launch) = (words.clone(), Launch { chip, ..Launch::default() });
+        let text = listing(&Kernel { words, code_words: u32::MAX, data_start: u32::MAX, instructions: 0, launch });
+        assert!(text.lines().count() > 33_000);
+    }
+}
+
+#[test]
+fn sampling_opcodes_are_found_by_their_operands() {
+    for &op in Opcode::ALL.iter().filter(|op| op.has_sampler() && **op != Opcode::image_get_lod) {
+        assert_eq!(op.info().image.opcode(), Some(op));
+    }
+    assert_eq!((ImageOperands::GATHER | ImageOperands::GRADIENTS).opcode(), None);
 }
 
 #[test]
@@ -91,7 +104,7 @@ fn illegal_operands_are_refused() {
         (Inst::with(v_mad_u64_u32, &[v(0), Reg::NULL], &[v(1), v(2), Reg::ZERO]), "overlap"),
         (Inst { imm: 4096, ..Inst::with(buffer_load_b32, &[v(0)], &[s(0), Reg::NONE, Reg::ZERO]) }, "range"),
     ] {
-        let error = validate(&inst, 64).expect_err(reason).to_string();
-        assert!(error.contains(reason), "{}: {error}", inst.display(64));
+        let error = validate(&inst, Chip::Gfx1100, 64).expect_err(reason).to_string();
+        assert!(error.contains(reason), "{}: {error}", inst.display(Chip::Gfx1100, 64));
     }
 }

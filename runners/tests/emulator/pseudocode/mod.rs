@@ -11,7 +11,7 @@ mod value;
 use Opcode::*;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
-use tepui_rdna::isa::{Flags, Format, Inst, Opcode, OperandType, Reg};
+use tepui_rdna::isa::{Chip, Flags, Format, Inst, Opcode, OperandType, Reg};
 
 use machine::Definitions;
 use state::{RESULT, State, register};
@@ -203,13 +203,19 @@ fn check(op: Opcode, definitions: &Definitions, text: &str) -> Result<(), String
         for (lane, operands) in before.lanes.iter().enumerate() {
             let results = [&ours, &theirs].map(|state| (state.lanes[lane][RESULT], state.vcc >> lane & 1));
             if !agree(op, results[0].0, results[1].0) || results[0].1 != results[1].1 {
-                return Err(format!("{}: {operands:x?} gives {results:x?} (ours, AMD's)", inst.display(64)));
+                return Err(format!(
+                    "{}: {operands:x?} gives {results:x?} (ours, AMD's)",
+                    inst.display(Chip::Gfx1100, 64)
+                ));
             }
             ours.lanes[lane][RESULT] = results[1].0;
         }
         if ours != theirs {
             let [before, ours, theirs] = [before, ours, theirs].map(|state| (state.scalars, state.exec, state.scc));
-            return Err(format!("{}: {before:x?} gives {ours:x?}, but AMD's {theirs:x?}", inst.display(64)));
+            return Err(format!(
+                "{}: {before:x?} gives {ours:x?}, but AMD's {theirs:x?}",
+                inst.display(Chip::Gfx1100, 64)
+            ));
         }
     }
     Ok(())
@@ -222,7 +228,8 @@ fn every_alu_opcode_agrees_with_amds_pseudocode() {
     let computes = |op: &Opcode| {
         let info = op.info();
         let has_result = !info.dst[0].is_none() || info.has(Flags::WRITES_SCC) || info.format == Format::Vopc;
-        (info.format.is_salu() || info.format.is_valu()) && has_result
+        let is_alu = info.format.is_salu() || (info.format.is_valu() && info.format != Format::Vinterp);
+        is_alu && has_result && Chip::Gfx1100.has(*op)
     };
     let opcodes: Vec<Opcode> =
         Opcode::ALL.iter().copied().filter(|op| computes(op) && !NOT_EMULATED.contains(op)).collect();

@@ -4,6 +4,7 @@ pub mod alu;
 pub mod control;
 pub mod graphics;
 pub mod io;
+pub mod link;
 pub mod memory;
 pub mod ssa;
 pub mod variables;

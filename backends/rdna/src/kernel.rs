@@ -1,10 +1,16 @@
 //! Finished code, and all that is needed to launch it.
 
+mod fragment;
+mod vertex;
+
+pub use fragment::*;
 use serde::{Deserialize, Serialize};
+use tepui_core::shader::Stage;
+pub use vertex::*;
 
 pub use crate::isa::Chip;
 
-/// A compiled compute shader.
+/// A compiled shader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Kernel {
     /// The instructions, then `s_code_end` padding, then constant data. Load it at a multiple of 256 bytes.
@@ -18,14 +24,25 @@ pub struct Kernel {
     pub launch: Launch,
 }
 
-/// The state in which a kernel expects to start. The local invocation id is packed in `v0`, ten bits an axis.
+/// The state in which a kernel expects to start. [`VertexLaunch`] and [`FragmentLaunch`] give the registers of those
+/// stages. A compute wave has:
+///
+/// | Register | Content |
+/// |---|---|
+/// | From `s0` | The user SGPRs, the workgroup ids, the wave's index, and on gfx1030 with scratch memory its scratch offset |
+/// | `v0` | gfx1100: the local invocation id, ten bits an axis |
+/// | `v0` to `v2` | gfx1030: that id, as far as the last axis that is longer than 1 |
+///
+/// On gfx1030 the code itself adds the scratch offset to the scratch address, and sets [`FLAT_SCRATCH`] to the sum.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Launch {
     pub chip: Chip,
+    /// Compute, vertex or fragment.
+    pub stage: Stage,
     /// Lanes in a wave: 32 or 64.
     pub wave_size: u32,
     pub workgroup_size: [u32; 3],
-    /// What `s0`, `s1`, ... hold.
+    /// What `s0`, `s1`, ... hold; in a vertex shader, `s8`, `s9`, ... There are at most 16 in compute, and otherwise 32.
     pub user_sgprs: Vec<UserSgpr>,
     /// Which workgroup ids follow the user SGPRs. One that is off takes no register.
     pub workgroup_ids: [bool; 3],
@@ -38,21 +55,49 @@ pub struct Launch {
     /// Registers used, before rounding up to the allocation granule.
     pub vgprs: u32,
     pub sgprs: u32,
+    /// Only in gfx1030's wave64, in eights: registers whose lanes `i` and `i + 32` are one. They follow `vgprs`, rounded
+    /// up to a multiple of 4.
+    pub shared_vgprs: u32,
     pub lds_bytes: u32,
     /// Scratch memory for each lane.
     pub scratch_bytes: u32,
     /// The `FLOAT_MODE` field of `RSRC1`: rounding and denormals.
     pub float_mode: u8,
+    /// Each of these two means something only in its own stage.
+    pub vertex: VertexLaunch,
+    pub fragment: FragmentLaunch,
 }
 
 /// The most waves that a SIMD holds.
 const WAVE_SLOTS: u32 = 16;
-/// A SIMD's vector registers, counted for one lane.
-const VGPR_LANES: u32 = 1536 * 32;
+/// A SIMD's vector registers on each chip, counted for one lane.
+const VGPR_LANES: [u32; 2] = [1536 * 32, 1024 * 32];
+/// The LDS that the three coefficients of a fragment shader's input take.
+const LDS_PER_INPUT: u32 = 48;
 /// One SIMD's share of its workgroup processor's LDS.
 const LDS_PER_SIMD: u32 = 32 * 1024;
 /// `RSRC2` counts LDS in these units.
 pub const LDS_UNIT: u32 = 512;
+/// The immediates with which `s_setreg_b32` sets the low and the high half of a wave's scratch address.
+pub const FLAT_SCRATCH: [i32; 2] = [31 << 11 | 20, 31 << 11 | 21];
+
+/// Where things lie in the table that the driver gives to graphics stages, in bytes.
+pub mod rings {
+    /// The scratch address, in the low 48 bits.
+    pub const SCRATCH: u32 = 0;
+    /// gfx1100's descriptor of the attribute ring, with a stride of 0.
+    pub const ATTRIBUTES: u32 = 160;
+
+    /// Two floats for each sample, for 1, 2, 4 or 8 samples: its position in the pixel.
+    pub const fn sample_positions(samples: u32) -> u32 {
+        168 + 8 * samples
+    }
+}
+
+/// A register's flags, each with its position.
+fn bits(flags: &[(bool, u32)]) -> u32 {
+    flags.iter().map(|&(is_set, position)| u32::from(is_set) << position).sum()
+}
 
 impl Launch {
     pub fn invocations(&self) -> u32 {
@@ -63,48 +108,89 @@ impl Launch {
         self.invocations().div_ceil(self.lanes()).max(1)
     }
 
-    /// How many SGPRs the hardware fills after the user SGPRs.
+    /// Whether the last SGPR that the hardware fills in compute and fragment waves is the wave's scratch offset.
+    pub fn has_scratch_offset(&self) -> bool {
+        self.chip == Chip::Gfx1030 && self.scratch_bytes > 0
+    }
+
+    /// How many SGPRs the hardware fills in a compute wave after the user SGPRs, without the scratch offset.
     pub(crate) fn system_sgprs(&self) -> usize {
         self.workgroup_ids.iter().filter(|&&is_on| is_on).count() + usize::from(self.wave_info)
     }
 
-    /// The VGPRs that the hardware sets aside for each wave.
+    /// The last axis for which a compute wave gets local ids.
+    pub fn last_axis(&self) -> usize {
+        self.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0)
+    }
+
+    /// How many VGPRs the hardware fills. They are allocated even if `vgprs` is less.
+    pub fn input_vgprs(&self) -> u32 {
+        match self.stage {
+            Stage::Vertex => 9,
+            Stage::Fragment => self.fragment.allocated.vgprs(),
+            _ if self.chip == Chip::Gfx1030 => self.last_axis() as u32 + 1,
+            _ => 1,
+        }
+    }
+
+    fn used_vgprs(&self) -> u32 {
+        self.vgprs.max(self.input_vgprs()).max(1)
+    }
+
+    /// The number of the first shared VGPR.
+    pub fn first_shared_vgpr(&self) -> u32 {
+        self.used_vgprs().next_multiple_of(4)
+    }
+
+    /// The VGPRs that the hardware sets aside for each wave, without the shared ones.
     pub fn allocated_vgprs(&self) -> u32 {
-        self.vgprs.max(1).next_multiple_of(VGPR_LANES / 64 / self.lanes())
+        self.used_vgprs().next_multiple_of(VGPR_LANES[self.chip as usize] / 64 / self.lanes())
     }
 
     /// Occupancy as RADV reports it, where a wave64 counts as two: at most 16 for wave32 and 32 for wave64.
     pub fn waves_per_simd(&self) -> u32 {
-        let by_registers = VGPR_LANES / self.lanes() / self.allocated_vgprs();
-        let lds_per_wave = self.lds_bytes.next_multiple_of(1024) / self.waves_per_workgroup();
+        let by_registers = VGPR_LANES[self.chip as usize] / self.lanes() / self.allocated_vgprs();
+        let lds_per_wave = match self.stage {
+            Stage::Vertex => 0,
+            Stage::Fragment => (LDS_PER_INPUT * self.fragment.inputs.len() as u32).next_multiple_of(1024),
+            _ => self.lds_bytes.next_multiple_of(1024) / self.waves_per_workgroup(),
+        };
         let by_lds = if lds_per_wave == 0 { WAVE_SLOTS } else { LDS_PER_SIMD.div_ceil(lds_per_wave) };
         WAVE_SLOTS.min(by_registers).min(by_lds) * (self.lanes() / 32)
     }
 
-    /// `COMPUTE_PGM_RSRC1`.
+    /// `COMPUTE_PGM_RSRC1`, `SPI_SHADER_PGM_RSRC1_GS` or `SPI_SHADER_PGM_RSRC1_PS`.
     pub fn rsrc1(&self) -> u32 {
         const DX10_CLAMP: u32 = 1 << 21;
-        const WGP_MODE: u32 = 1 << 29;
-        const MEM_ORDERED: u32 = 1 << 30;
-        let vgpr_blocks = self.vgprs.saturating_sub(1) / (256 / self.lanes());
-        vgpr_blocks | u32::from(self.float_mode) << 12 | DX10_CLAMP | WGP_MODE | MEM_ORDERED
+        const COMPUTE_WGP_MODE: u32 = 1 << 29;
+        const COMPUTE_MEM_ORDERED: u32 = 1 << 30;
+        const MEM_ORDERED: u32 = 1 << 25;
+        let last_primitive_vgpr = if self.vertex.reads_primitive_id { 2 } else { u32::from(!self.vertex.passthrough) };
+        let of_stage = match self.stage {
+            Stage::Vertex => MEM_ORDERED | last_primitive_vgpr << 29,
+            Stage::Fragment => MEM_ORDERED | u32::from(self.fragment.reads_provoking_vertex) << 27,
+            _ => COMPUTE_WGP_MODE | COMPUTE_MEM_ORDERED,
+        };
+        let vgpr_blocks = (self.used_vgprs() - 1) / (256 / self.lanes());
+        vgpr_blocks | u32::from(self.float_mode) << 12 | DX10_CLAMP | of_stage
     }
 
-    /// `COMPUTE_PGM_RSRC2`.
+    /// `COMPUTE_PGM_RSRC2`, `SPI_SHADER_PGM_RSRC2_GS` or `SPI_SHADER_PGM_RSRC2_PS`.
     pub fn rsrc2(&self) -> u32 {
-        let [x, y, z] = self.workgroup_ids.map(u32::from);
-        let last_axis = self.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
-        u32::from(self.scratch_bytes > 0)
-            | (self.user_sgprs.len() as u32) << 1
-            | (x | y << 1 | z << 2) << 7
-            | u32::from(self.wave_info) << 10
-            | last_axis << 11
-            | self.lds_bytes.div_ceil(LDS_UNIT) << 15
+        let [x, y, z] = self.workgroup_ids;
+        let (user_sgprs, lds) = (self.user_sgprs.len() as u32, self.lds_bytes.div_ceil(LDS_UNIT));
+        let of_graphics = (user_sgprs >> 5) << 27 | (self.shared_vgprs / 8) << 28;
+        let of_stage = match self.stage {
+            Stage::Vertex => of_graphics | (3 * u32::from(self.vertex.reads_instance)) << 16 | lds << 19,
+            Stage::Fragment => of_graphics,
+            _ => bits(&[(x, 7), (y, 8), (z, 9), (self.wave_info, 10)]) | (self.last_axis() as u32) << 11 | lds << 15,
+        };
+        u32::from(self.scratch_bytes > 0) | (user_sgprs & 31) << 1 | of_stage
     }
 
-    /// `COMPUTE_PGM_RSRC3`: no shared VGPRs, and no instruction prefetch before the launch.
+    /// `COMPUTE_PGM_RSRC3`, with no instruction prefetch before the launch. That of other stages is the driver's.
     pub fn rsrc3(&self) -> u32 {
-        0
+        if self.stage == Stage::Compute { self.shared_vgprs / 8 } else { 0 }
     }
 
     fn lanes(&self) -> u32 {
@@ -121,15 +207,38 @@ pub enum UserSgpr {
     /// Any value.
     Unused,
     /// The low or the high half of the kernel-argument pointer.
-    Arguments { high: bool },
+    Arguments {
+        high: bool,
+    },
     /// The low half of a descriptor set's address.
     DescriptorSet(u32),
-    /// The low half of the push constants' address.
+    /// The low half of the address of a table that has the low half of each set's address, by its number.
+    DescriptorSetTable,
+    /// The low half of the push constants' address. The descriptors of dynamic buffers follow them.
     PushConstants,
     /// The push constant dword with this index.
     PushConstantDword(u32),
     /// The number of workgroups along this axis.
     WorkgroupCount(u32),
+    /// Half of the scratch address, for compute on gfx1030. Its bits above 47 are undefined.
+    Scratch {
+        high: bool,
+    },
+    /// Half of the address of the [ring table](rings).
+    Rings {
+        high: bool,
+    },
+    /// The low half of the address of the descriptors that [`VertexLaunch::vertex_buffers`] lists.
+    VertexBuffers,
+    BaseVertex,
+    BaseInstance,
+    DrawIndex,
+    ViewIndex,
+    /// The vertices of a primitive in bits 2:0, and the provoking one in 5:3.
+    VertexState,
+    /// The number of samples in bits 3:0, the samples that the first run for a pixel shades in 21:6, and in 23:22
+    /// one less than the vertices of a primitive.
+    FragmentState,
 }
 
 /// A byte range of the kernel arguments.
@@ -155,7 +264,7 @@ pub struct Binding {
     pub set: u32,
     pub binding: u32,
     pub kind: DescriptorKind,
-    /// Bytes from the start of the set.
+    /// Bytes from the start of the set; for a dynamic buffer, from that of the push constants.
     pub offset: u32,
     /// Bytes from one descriptor to the next.
     pub stride: u32,
@@ -167,12 +276,27 @@ pub struct Binding {
 #[serde(rename_all = "snake_case")]
 pub enum DescriptorKind {
     Buffer,
+    /// It lies behind the push constants, and has its dynamic offset added.
+    DynamicBuffer,
     TexelBuffer,
+    Sampler,
+    /// A storage image.
     Image,
+    /// A sampled image or an input attachment, then the descriptor of its FMASK, which may be null.
+    Texture,
+    /// A texture, and at [`DescriptorKind::SAMPLER_OFFSET`] its sampler.
+    Combined,
 }
 
 impl DescriptorKind {
+    pub const SAMPLER_OFFSET: u32 = 80;
+
     pub const fn bytes(self) -> u32 {
-        if matches!(self, DescriptorKind::Image) { 32 } else { 16 }
+        match self {
+            DescriptorKind::Image => 32,
+            DescriptorKind::Texture => 64,
+            DescriptorKind::Combined => 96,
+            _ => 16,
+        }
     }
 }

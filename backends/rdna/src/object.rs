@@ -10,6 +10,8 @@ use metadata::Metadata;
 
 /// How the user SGPRs start when the kernel descriptor asks for the argument pointer.
 pub const ARGUMENT_POINTER: [UserSgpr; 2] = [UserSgpr::Arguments { high: false }, UserSgpr::Arguments { high: true }];
+/// What follows those when it asks for the scratch address, as gfx1030 must to have scratch memory.
+pub const SCRATCH_POINTER: [UserSgpr; 2] = [UserSgpr::Scratch { high: false }, UserSgpr::Scratch { high: true }];
 /// The type of the note that holds [`Metadata`].
 pub const NT_AMDGPU_METADATA: u32 = 32;
 
@@ -100,7 +102,7 @@ fn write(kernel: &Kernel, name: &str) -> Result<Vec<u8>, Box<dyn std::error::Err
         e_type: elf::ET_DYN,
         e_machine: elf::EM_AMDGPU,
         e_entry: 0,
-        e_flags: elf::FileFlags(0x41),
+        e_flags: elf::FileFlags([0x41, 0x36][kernel.launch.chip as usize]),
     })?;
     writer.write_program_headers_placeholder(5);
 
@@ -190,13 +192,14 @@ fn kernel_descriptor(launch: &Launch, argument_bytes: u32, code_distance: u64) -
     // The command processor fills in the LDS size from the first field.
     const LDS_SIZE: u32 = 0x1ff << 15;
     let has_arguments = launch.user_sgprs.starts_with(&ARGUMENT_POINTER);
+    let has_scratch = launch.user_sgprs.get(2..4) == Some(&SCRATCH_POINTER);
     let mut fields = [0; 16];
     fields[..5].copy_from_slice(&[launch.lds_bytes, launch.scratch_bytes, argument_bytes, 0, code_distance as u32]);
     fields[11..15].copy_from_slice(&[
         launch.rsrc3(),
         launch.rsrc1(),
         launch.rsrc2() & !LDS_SIZE,
-        u32::from(has_arguments) << 3 | u32::from(launch.wave_size == 32) << 10,
+        u32::from(has_arguments) << 3 | u32::from(has_scratch) << 5 | u32::from(launch.wave_size == 32) << 10,
     ]);
     fields
 }

@@ -14,7 +14,6 @@ fn kernel(wave_size: u32) -> Kernel {
     words.resize(128, CODE_END);
     words.extend([u32::MAX; 3]);
     let launch = Launch {
-        chip: Chip::Gfx1100,
         wave_size,
         workgroup_size: [16, 4, 1],
         user_sgprs: ARGUMENT_POINTER.to_vec(),
@@ -30,6 +29,7 @@ fn kernel(wave_size: u32) -> Kernel {
         lds_bytes: 1000,
         scratch_bytes: 24,
         float_mode: 0xc0,
+        ..Launch::default()
     };
     Kernel { words, code_words: 2, data_start: 128, instructions: 2, launch }
 }

@@ -38,6 +38,7 @@ impl<'a> Setup<'a> {
                     push_constants.as_chunks().0.get(dword as usize).copied().map(u32::from_le_bytes)
                 }
                 UserSgpr::WorkgroupCount(axis) => dispatch.workgroups.get(axis as usize).copied(),
+                _ => None,
             };
             setup.blank_wave.sgprs[index] =
                 value.ok_or_else(|| Error::Launch(format!("{content:?} does not exist")))?;

@@ -2,14 +2,15 @@
 
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSegment, ObjectSymbol};
-use tepui_rdna::kernel::{Argument, ArgumentKind, Kernel, Launch};
-use tepui_rdna::object::metadata::{Layout, Metadata, TARGET};
-use tepui_rdna::object::{ARGUMENT_POINTER, NT_AMDGPU_METADATA};
+use tepui_rdna::kernel::{Argument, ArgumentKind, Chip, Kernel, Launch};
+use tepui_rdna::object::metadata::{Layout, Metadata, target};
+use tepui_rdna::object::{ARGUMENT_POINTER, NT_AMDGPU_METADATA, SCRATCH_POINTER};
 
 use super::{LoadError, kernel, launch_from_registers, words};
 
 /// Bits of the descriptor's `kernel_code_properties`.
 const HAS_ARGUMENT_POINTER: u32 = 1 << 3;
+const HAS_SCRATCH_POINTER: u32 = 1 << 5;
 const WAVE32: u32 = 1 << 10;
 
 /// Reads the kernel of a code object that [`tepui_rdna::object::code_object`] wrote, or of another compiler's whose
@@ -17,8 +18,9 @@ const WAVE32: u32 = 1 << 10;
 pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
     let file = ElfFile64::<Endianness>::parse(bytes).map_err(LoadError::new)?;
     let metadata = metadata(&file)?;
-    let ([described], TARGET) = (&metadata.kernels[..], &*metadata.target) else {
-        return Err(LoadError(format!("expected one kernel for {TARGET}")));
+    let chip = Chip::ALL.into_iter().find(|&chip| target(chip) == metadata.target);
+    let ([described], Some(chip)) = (&metadata.kernels[..], chip) else {
+        return Err(LoadError::new("expected one kernel for gfx1100 or gfx1030"));
     };
     let symbol = file.dynamic_symbols().find(|symbol| symbol.name() == Ok(&described.symbol));
     let address = symbol.ok_or_else(|| LoadError(format!("the symbol {} is missing", described.symbol)))?.address();
@@ -28,9 +30,10 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
     let (rsrc1, rsrc2, properties) = (fields[12], fields[13], fields[14]);
 
     let mut launch = launch_from_registers(rsrc1, rsrc2, if properties & WAVE32 != 0 { 32 } else { 64 });
-    if properties & HAS_ARGUMENT_POINTER != 0 {
-        let sgprs = launch.user_sgprs.first_chunk_mut();
-        *sgprs.ok_or(LoadError::new("the user SGPRs have no room for the argument pointer"))? = ARGUMENT_POINTER;
+    let pointers = [(HAS_ARGUMENT_POINTER, ARGUMENT_POINTER), (HAS_SCRATCH_POINTER, SCRATCH_POINTER)];
+    for (index, (_, pointer)) in pointers.into_iter().filter(|(bit, _)| properties & bit != 0).enumerate() {
+        let sgprs = launch.user_sgprs.as_chunks_mut().0.get_mut(index);
+        *sgprs.ok_or(LoadError::new("the user SGPRs have no room for a pointer"))? = pointer;
     }
     let arguments = described.arguments.iter().map(|argument| {
         let kind = ArgumentKind::from_name(&argument.name);
@@ -41,6 +44,8 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
     let without_data = Layout { bindings: Vec::new(), constants: image.len() as u32, user_sgprs: None };
     let layout = metadata.layout.unwrap_or(without_data);
     let launch = Launch {
+        chip,
+        shared_vgprs: 8 * (fields[11] & 15),
         workgroup_size: described.workgroup_size,
         user_sgprs: layout.user_sgprs.unwrap_or(launch.user_sgprs),
         arguments: arguments.collect::<Result<_, LoadError>>()?,

@@ -7,7 +7,9 @@ mod steps;
 pub(crate) mod systems;
 mod waits;
 
-use crate::isa::{CODE_END, DecodeError, OperandError, Reg};
+use tepui_core::shader::Stage;
+
+use crate::isa::{CODE_END, Chip, DecodeError, OperandError, Reg};
 use crate::kernel::Kernel;
 pub use steps::{Step, steps};
 pub use waits::Queue;
@@ -76,14 +78,15 @@ pub enum Problem {
 pub fn kernel(kernel: &Kernel) -> Result<(), Violation> {
     instructions(kernel)?;
     let launch = &kernel.launch;
-    // The prefetcher reads three 128-byte lines past the one that it is in.
-    let prefetched = kernel.code_words.next_multiple_of(32) as usize + 3 * 32;
+    // The prefetcher reads three lines past the one that it is in.
+    let line = launch.chip.cache_line_words();
+    let prefetched = (kernel.code_words.next_multiple_of(line) + 3 * line) as usize;
     let padding = kernel.words.get(kernel.code_words as usize..kernel.data_start as usize).unwrap_or_default();
     if kernel.words.len() < prefetched || padding.is_empty() || padding.iter().any(|&word| word != CODE_END) {
         return Err(Violation::Kernel("the code is not padded with s_code_end as far as the prefetcher reads"));
     }
-    let system_sgprs = launch.workgroup_ids.iter().chain([&launch.wave_info]).filter(|&&is_on| is_on).count();
-    if launch.wave_size == 32 && launch.user_sgprs.len() + system_sgprs < 16 {
+    let needs_sixteen = (launch.chip, launch.stage, launch.wave_size) == (Chip::Gfx1100, Stage::Compute, 32);
+    if needs_sixteen && launch.user_sgprs.len() + launch.system_sgprs() < 16 {
         return Err(Violation::Kernel("gfx1100 needs 16 initialised SGPRs in wave32"));
     }
     Ok(())

@@ -100,9 +100,10 @@ fn add_registers(step: &mut Step, launch: &Launch) -> Result<(), Problem> {
     if matches!(step.op(), Opcode::s_cbranch_vccz | Opcode::s_cbranch_vccnz) {
         step.reads.push(RegRange { first: Reg::VCC, dwords: launch.wave_size as u16 / 32 });
     }
+    let shared = launch.first_shared_vgpr()..launch.first_shared_vgpr() + launch.shared_vgprs;
     let is_undeclared = |reg: &Reg| match u32::from(reg.0) {
         number @ ..106 => number >= launch.sgprs,
-        number @ 256.. => number - 256 >= launch.vgprs,
+        number @ 256.. => number - 256 >= launch.vgprs && !shared.contains(&(number - 256)),
         _ => false,
     };
     step.read().chain(step.written()).find(is_undeclared).map_or(Ok(()), |reg| Err(Problem::Undeclared(reg)))

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{ArgumentKind, Binding, Kernel, UserSgpr};
+use crate::kernel::{ArgumentKind, Binding, Chip, Kernel, UserSgpr};
 
-pub const TARGET: &str = "amdgcn-amd-amdhsa--gfx1100";
+pub fn target(chip: Chip) -> String {
+    format!("amdgcn-amd-amdhsa--{}", chip.name())
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Metadata {
@@ -81,6 +83,7 @@ impl Metadata {
         });
         let argument_end = launch.arguments.iter().map(|argument| argument.offset + argument.size).max();
         let after_pointer = launch.user_sgprs.strip_prefix(&super::ARGUMENT_POINTER).unwrap_or(&launch.user_sgprs);
+        let after_pointer = after_pointer.strip_prefix(&super::SCRATCH_POINTER).unwrap_or(after_pointer);
         let follows_hsa = after_pointer.iter().all(|&sgpr| sgpr == UserSgpr::Unused);
         Metadata {
             kernels: vec![KernelMetadata {
@@ -97,7 +100,7 @@ impl Metadata {
                 sgprs: launch.sgprs,
                 vgprs: launch.vgprs,
             }],
-            target: TARGET.to_owned(),
+            target: target(launch.chip),
             version: [1, 2],
             layout: Some(Layout {
                 bindings: launch.bindings.clone(),

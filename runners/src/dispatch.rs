@@ -94,6 +94,20 @@ impl Grid {
         steps.try_fold(0, step).map(|index| index * self.format.bytes())
     }
 
+    /// The texels of the first level, each as the mean of its samples. Integers take their first sample.
+    pub fn resolve(self, bytes: &[u8]) -> impl Iterator<Item = [u32; 4]> {
+        let (format, samples) = (self.format, self.samples as usize);
+        bytes[..self.first_level_bytes()].chunks_exact(samples * format.bytes()).map(move |texel| {
+            let read = |sample: usize| format.read(&texel[sample * format.bytes()..][..format.bytes()]);
+            let mean = |channel| (0..samples).map(|at| f32::from_bits(read(at)[channel])).sum::<f32>() / samples as f32;
+            if samples == 1 || format.numeric.is_integer() {
+                read(0)
+            } else {
+                [0, 1, 2, 3].map(|at| mean(at).to_bits())
+            }
+        })
+    }
+
     /// Whether a descriptor can describe it.
     pub fn is_possible(self) -> bool {
         let [width, height, layers] = self.extent;

@@ -96,8 +96,8 @@ fn vkrunner_and_amber_lay_buffers_out_differently() {
 #[test]
 fn a_missing_feature_is_named_and_a_mistake_fails() {
     let stop = |text: &str| run("amber", text).unwrap_err();
-    assert_eq!(stop("#!amber\nSHADER vertex shader PASSTHROUGH"), Stop::unsupported("vertex shaders"));
-    assert_eq!(stop("[fragment shader]\n[test]\nclear"), Stop::unsupported("[fragment shader]"));
+    assert_eq!(stop("#!amber\nSHADER miss shader GLSL"), Stop::unsupported("ray tracing"));
+    assert_eq!(stop("[fragment program]\n[test]\nclear"), Stop::unsupported("[fragment program]"));
     assert_eq!(stop(""), Stop::fail("the script has no commands"));
     assert_eq!(stop("#!amber\n\nRUN it 1 1 1"), Stop::fail("line 3: `it` is not declared"));
     assert_eq!(stop("[test]\nssbo 0 4000000000"), Stop::fail("line 2: a buffer has at most 268435456 bytes"));

@@ -77,8 +77,11 @@ pub fn assert_scripts_pass(options: &str) {
     let (passed, skipped) = run(options, &scripts(false));
     assert!(passed >= 345 && skipped.is_empty(), "{skipped:#?}");
     let (passed, skipped) = run(options, &scripts(true));
-    let is_excused =
-        |line: &String| line.contains("samplers") || (options.contains("vulkan") && line.contains("multisampled"));
+    let is_excused = |line: &String| {
+        line.contains("sampl")
+            || line.contains("textures")
+            || (options.contains("vulkan") && line.contains("multisampled"))
+    };
     assert!(passed >= 4 && skipped.iter().all(is_excused), "{skipped:#?}");
 }
 

@@ -2,11 +2,17 @@
 //!
 //! The memory and the descriptors of a draw are those of a [`Dispatch`]. Ranges here are of that memory.
 
+mod assemble;
+mod blend;
+mod output;
+mod raster;
+mod setup;
 mod shading;
 mod state;
 
 use std::ops::Range;
 
+pub use raster::run;
 pub use shading::*;
 pub use state::*;
 use tepui_core::shader::Stage;

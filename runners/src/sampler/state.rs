@@ -9,6 +9,8 @@ pub struct Sampler {
     pub mipmap: Filter,
     pub address: [AddressMode; 3],
     pub border: Border,
+    /// Only Vulkan needs to be told.
+    pub has_integer_border: bool,
     pub lod_bias: f32,
     pub min_lod: f32,
     pub max_lod: f32,
@@ -26,6 +28,7 @@ impl Default for Sampler {
             mipmap: Filter::Nearest,
             address: [AddressMode::Repeat; 3],
             border: Border::TransparentBlack,
+            has_integer_border: false,
             lod_bias: 0.0,
             min_lod: 0.0,
             max_lod: 15.0,

@@ -118,6 +118,8 @@ pub struct Layout {
     pub row_major: bool,
     /// Successive values are the elements of an array.
     pub is_array: bool,
+    /// Three components take no more room than they need.
+    pub is_tight: bool,
 }
 
 /// A scalar, a vector or a matrix. Values are given column by column.
@@ -125,7 +127,7 @@ pub struct Layout {
 pub struct Type {
     pub scalar: Scalar,
     pub rows: usize,
-    columns: usize,
+    pub columns: usize,
     pub layout: Layout,
 }
 
@@ -152,32 +154,30 @@ impl Type {
             };
             Some(Type { scalar: Scalar::named(inner.unwrap_or(scalar))?, rows, columns, layout })
         };
-        parsed().or_else(|| Type::of_format(name)).ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
+        parsed()
+            .or_else(|| Format::named(name).map(Type::of_format))
+            .ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
     }
 
-    /// The Vulkan formats that are plain vectors, such as `R16G16_SINT`. A normalised channel is given as its integer,
-    /// and a packed texel as one word.
-    fn of_format(name: &str) -> Option<Type> {
-        if Format::named(name).is_some_and(Format::is_packed) {
-            return Some(Type::vector(Scalar { kind: Kind::Unsigned, bytes: 4 }, 1));
-        }
-        let (channels, kind) = name.strip_prefix('R')?.split_once('_')?;
-        let widths: Vec<&str> = channels.split(['G', 'B', 'A']).collect();
-        let prefixes = [("SFLOAT", "f"), ("SINT", "i"), ("SNORM", "i"), ("UINT", "u"), ("UNORM", "u")];
-        let prefix = prefixes.into_iter().find(|&(name, _)| name == kind)?.1;
-        let is_plain = widths.len().is_power_of_two() && widths.iter().all(|&width| width == widths[0]);
-        is_plain.then_some(Type::vector(Scalar::named(&format!("{prefix}{}", widths[0]))?, widths.len()))
+    /// A normalised channel is given as its integer, and a packed texel as one word.
+    pub fn of_format(format: Format) -> Type {
+        let (kind, rows) = match format.numeric {
+            _ if format.is_packed() => (Kind::Unsigned, 1),
+            Numeric::Float => (Kind::Float, format.widths.len()),
+            Numeric::Sint | Numeric::Snorm | Numeric::Sscaled => (Kind::Signed, format.widths.len()),
+            _ => (Kind::Unsigned, format.widths.len()),
+        };
+        Type::vector(Scalar { kind, bytes: format.bytes() / rows }, rows)
     }
 
-    /// The format whose texels are values of this type.
+    /// The format whose texels are values of this type, apart from any padding.
     pub fn format(self) -> Option<Format> {
         let numeric = match self.scalar.kind {
             Kind::Signed => Numeric::Sint,
             Kind::Unsigned => Numeric::Uint,
             Kind::Float => Numeric::Float,
         };
-        let format = Format::new(&vec![8 * self.scalar.bytes as u8; self.rows], numeric);
-        format.filter(|format| format.bytes() == self.stride())
+        Format::new(&vec![8 * self.scalar.bytes as u8; self.rows], numeric).filter(|_| self.columns == 1)
     }
 
     pub fn components(self) -> usize {
@@ -189,10 +189,11 @@ impl Type {
     }
 
     /// The distance between the vectors that lie whole in memory.
-    fn vector_stride(self) -> usize {
+    pub fn vector_stride(self) -> usize {
         let length = if self.is_transposed() { self.columns } else { self.rows };
         let is_padded = self.layout.std140 && (self.layout.is_array || self.columns > 1);
-        (length.next_power_of_two() * self.scalar.bytes).next_multiple_of(if is_padded { 16 } else { 1 })
+        let length = if self.layout.is_tight { length } else { length.next_power_of_two() };
+        (length * self.scalar.bytes).next_multiple_of(if is_padded { 16 } else { 1 })
     }
 
     pub fn stride(self) -> usize {

@@ -1,11 +1,16 @@
-//! Test scripts with compute shaders: AmberScript, VkScript, VkRunner's scripts and piglit's.
+//! Test scripts: AmberScript, VkScript, VkRunner's scripts and piglit's.
 //!
 //! Each format is read into the same [`Script`], which runs on any [`Device`].
 
 mod amber;
 mod data;
+mod drawing;
+mod graphics;
+mod picture;
 mod piglit;
 mod probe;
+mod properties;
+mod run;
 mod sections;
 mod tools;
 mod words;
@@ -13,8 +18,12 @@ mod words;
 use std::path::Path;
 
 use crate::device::{Device, Pipeline, Stop};
-use crate::dispatch::{Buffer, Dispatch, Grid, Image};
-use probe::{ColorProbe, Probe};
+use crate::dispatch::Grid;
+use crate::sampler::Sampler;
+use graphics::{ClearValues, DrawCommand, Framebuffer};
+pub use picture::Picture;
+use probe::{ColorProbe, Likeness, Probe};
+use run::Run;
 use tools::Source;
 pub use tools::Tools;
 
@@ -23,12 +32,38 @@ const LARGEST_BUFFER: usize = 1 << 28;
 
 #[derive(Debug, Default)]
 pub struct Script {
-    /// Each pipeline gets its SPIR-V from the source when it is first run.
-    pipelines: Vec<(Source, Pipeline)>,
+    pipelines: Vec<Vec<Shader>>,
     /// What each buffer holds at the start.
-    buffers: Vec<Vec<u8>>,
+    buffers: Vec<Contents>,
     /// Each with the number of its line.
     commands: Vec<(usize, Command)>,
+}
+
+/// It gets its SPIR-V from the source when it is first run.
+#[derive(Clone, Debug, PartialEq)]
+struct Shader {
+    source: Source,
+    pipeline: Pipeline,
+}
+
+/// A buffer or an image.
+#[derive(Clone, Debug, Default)]
+struct Contents {
+    bytes: Vec<u8>,
+    /// How it lies as an image, if its type is that of a texel.
+    grid: Option<Grid>,
+    /// Whether stencil values follow the depths.
+    has_stencil: bool,
+}
+
+impl Contents {
+    fn new(bytes: Vec<u8>) -> Contents {
+        Contents { bytes, ..Contents::default() }
+    }
+
+    fn grid(&self) -> Result<Grid, Stop> {
+        self.grid.ok_or_else(|| Stop::unsupported("texels of this type"))
+    }
 }
 
 #[derive(Debug)]
@@ -36,15 +71,18 @@ enum Command {
     Write { buffer: usize, offset: usize, bytes: Vec<u8> },
     Copy { from: usize, to: usize },
     Run { pipeline: usize, resources: Resources, workgroups: [u32; 3] },
+    Draw(Box<DrawCommand>),
+    Clear(Framebuffer, ClearValues),
     Probe { buffer: usize, probe: Probe },
     ProbeColor { buffer: usize, probe: ColorProbe },
-    ExpectEqual([usize; 2]),
+    Compare([usize; 2], Likeness),
     Repeat(u32, Vec<(usize, Command)>),
 }
 
 #[derive(Clone, Debug, Default)]
 struct Resources {
     bindings: Vec<Binding>,
+    samplers: Vec<([u32; 3], Sampler)>,
     push_constants: Option<usize>,
 }
 
@@ -55,8 +93,20 @@ struct Binding {
     buffer: usize,
     offset: usize,
     size: Option<usize>,
-    /// For an image or a texel buffer.
-    grid: Option<Grid>,
+    view: View,
+}
+
+/// What a descriptor makes of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum View {
+    Bytes,
+    /// With a dynamic offset.
+    Dynamic,
+    Texels,
+    /// From this level on.
+    Image {
+        level: u32,
+    },
 }
 
 impl Stop {
@@ -83,72 +133,13 @@ impl Script {
 
     /// Passes if every expectation holds.
     pub fn run(&self, device: &mut dyn Device, tools: &Tools) -> Result<(), Stop> {
-        let built = vec![None; self.pipelines.len()];
-        Run { script: self, device, tools, built, buffers: self.buffers.clone() }.execute_all(&self.commands)
-    }
-}
-
-struct Run<'a> {
-    script: &'a Script,
-    device: &'a mut dyn Device,
-    tools: &'a Tools,
-    built: Vec<Option<Pipeline>>,
-    buffers: Vec<Vec<u8>>,
-}
-
-impl Run<'_> {
-    fn execute_all(&mut self, commands: &[(usize, Command)]) -> Result<(), Stop> {
-        commands.iter().try_for_each(|(line, command)| match command {
-            Command::Repeat(count, commands) => (0..*count).try_for_each(|_| self.execute_all(commands)),
-            _ => self.execute(command).map_err(|stop| stop.on_line(*line)),
-        })
+        Run::new(self, device, tools).execute_all(&self.commands)
     }
 
-    fn execute(&mut self, command: &Command) -> Result<(), Stop> {
-        match *command {
-            Command::Write { buffer, offset, ref bytes } => {
-                self.buffers[buffer][offset..][..bytes.len()].copy_from_slice(bytes);
-            }
-            Command::Copy { from, to } => self.buffers[to] = self.buffers[from].clone(),
-            Command::Run { pipeline, ref resources, workgroups } => self.dispatch(pipeline, resources, workgroups)?,
-            Command::Probe { buffer, ref probe } => probe.check(&self.buffers[buffer])?,
-            Command::ProbeColor { buffer, ref probe } => probe.check(&self.buffers[buffer])?,
-            Command::ExpectEqual(buffers) => probe::check_equal(buffers.map(|buffer| &self.buffers[buffer][..]))?,
-            Command::Repeat(..) => return Err(Stop::fail("a repetition cannot hold another")),
-        }
-        Ok(())
-    }
-
-    fn dispatch(&mut self, pipeline: usize, resources: &Resources, workgroups: [u32; 3]) -> Result<(), Stop> {
-        let push_constants = resources.push_constants.map(|buffer| self.buffers[buffer].clone()).unwrap_or_default();
-        let mut dispatch = Dispatch { workgroups, push_constants, ..Dispatch::default() };
-        let mut places = vec![None; self.buffers.len()];
-        for &Binding { slot: [set, binding, element], buffer, offset, size, grid } in &resources.bindings {
-            let whole = places[buffer].get_or_insert_with(|| dispatch.append(&self.buffers[buffer]));
-            let start = whole.start.saturating_add(offset);
-            let end = size.map_or(whole.end, |size| start.saturating_add(size));
-            if start > end || end > whole.end {
-                return Err(Stop::Fail(format!("set {set}, binding {binding} reaches beyond its buffer")));
-            }
-            let buffer = Buffer { set, binding, element, range: start..end };
-            match grid {
-                Some(grid) => dispatch.images.push(Image { buffer, grid }),
-                None => dispatch.buffers.push(buffer),
-            }
-        }
-
-        let pipeline = match &mut self.built[pipeline] {
-            Some(built) => built,
-            missing => {
-                let (source, pipeline) = &self.script.pipelines[pipeline];
-                missing.insert(Pipeline { spirv: self.tools.build(source)?, ..pipeline.clone() })
-            }
-        };
-        self.device.run(pipeline, &mut dispatch)?;
-        for (buffer, place) in self.buffers.iter_mut().zip(places) {
-            place.into_iter().for_each(|place| buffer.copy_from_slice(&dispatch.memory[place]));
-        }
-        Ok(())
+    /// [Runs](Self::run) it, and also gives the last image that was drawn to or probed, whether it passes or not.
+    pub fn run_for_picture(&self, device: &mut dyn Device, tools: &Tools) -> (Result<(), Stop>, Option<Picture>) {
+        let mut run = Run::new(self, device, tools);
+        (run.execute_all(&self.commands), run.picture())
     }
 }
 

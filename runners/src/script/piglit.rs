@@ -85,8 +85,7 @@ impl OpenGl {
     fn texture(&self, mut words: Words, test: &mut Test) -> Result<(), Stop> {
         let [_unit, width, height] = [words.number::<u16>()?, words.number()?, words.number()?].map(u32::from);
         let grid = Grid::new(Format::named("R8G8B8A8_UNORM").expect("a format"), Dim::Two, width, height);
-        test.buffer(IMAGE, grid.bytes())?;
-        test.grids.insert(IMAGE, grid);
+        test.image(IMAGE, grid)?;
         let colors = [[0xff00_00ff, 0xff00_ff00], [0xffff_0000, 0xffff_ffff]];
         let row = |y| (0..width).map(move |x| colors[usize::from(y >= height / 2)][usize::from(x >= width / 2)]);
         let contents = (0..height).flat_map(row);
@@ -94,11 +93,10 @@ impl OpenGl {
     }
 
     fn probe(&self, channels: usize, mut words: Words, test: &mut Test) -> Result<(), Stop> {
-        let grid = *test.grids.get(&IMAGE).ok_or(Stop::unsupported("framebuffers"))?;
         let corner = [words.number()?, words.number()?];
         let color = (0..channels).map(|_| float(words.word()?)).collect::<Result<_, _>>()?;
         let tolerances = vec![Tolerance::Absolute(3.0 / 255.0)];
-        test.probe_color(IMAGE, ColorProbe { grid, corner, size: [1, 1], color, tolerances })
+        test.probe_color(IMAGE, ColorProbe { corner, size: [1, 1], color, tolerances })
     }
 }
 

@@ -17,6 +17,9 @@ impl Tolerance {
     /// What Amber allows between floats that must be equal.
     pub const LEAST: Tolerance = Tolerance::Percent(1e-6);
 
+    /// What it allows in a channel of an image.
+    pub const TEXEL: Tolerance = Tolerance::Absolute(0.002);
+
     /// One for all components of a vector, or one for each.
     pub fn parse_all<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<Tolerance>, Stop> {
         let mut all = Vec::new();
@@ -117,18 +120,17 @@ impl Probe {
 /// Expects one colour throughout a rectangle of an image's first layer.
 #[derive(Debug)]
 pub struct ColorProbe {
-    pub grid: Grid,
     pub corner: [u16; 2],
     pub size: [u16; 2],
-    /// The first channels, with 1 as the largest normalised value.
+    /// The first channels, with 1 as the largest normalised value. Those that the image lacks are ignored.
     pub color: Vec<f64>,
     /// One for all channels, or one for each.
     pub tolerances: Vec<Tolerance>,
 }
 
 impl ColorProbe {
-    pub fn check(&self, texels: &[u8]) -> Result<(), Stop> {
-        let ColorProbe { grid, color, tolerances, .. } = self;
+    pub fn check(&self, grid: Grid, texels: &[u8]) -> Result<(), Stop> {
+        let ColorProbe { color, tolerances, .. } = self;
         let span =
             |axis: usize| u32::from(self.corner[axis])..u32::from(self.corner[axis]) + u32::from(self.size[axis]);
         for (x, y) in span(1).flat_map(|y| span(0).map(move |x| (x, y))) {
@@ -140,7 +142,9 @@ impl ColorProbe {
                 _ => f64::from(f32::from_bits(channel)),
             });
             let tolerance = |channel: usize| tolerances[channel.min(tolerances.len() - 1)];
-            if !(0..color.len()).all(|channel| tolerance(channel).allows(actual[channel], color[channel])) {
+            if !(0..color.len().min(grid.format.widths.len()))
+                .all(|channel| tolerance(channel).allows(actual[channel], color[channel]))
+            {
                 return Err(Stop::Fail(format!("texel ({x}, {y}) is {actual:?}, expected {color:?}")));
             }
         }
@@ -148,12 +152,50 @@ impl ColorProbe {
     }
 }
 
-pub fn check_equal([first, second]: [&[u8]; 2]) -> Result<(), Stop> {
-    if first.len() != second.len() {
-        return Err(Stop::Fail(format!("the buffers have {} and {} bytes", first.len(), second.len())));
-    }
-    match first.iter().zip(second).position(|(a, b)| a != b) {
-        Some(at) => Err(Stop::Fail(format!("the buffers differ at byte {at}: {} and {}", first[at], second[at]))),
-        None => Ok(()),
+/// How two buffers must agree.
+#[derive(Clone, Copy, Debug)]
+pub enum Likeness {
+    Equal,
+    /// A bound on the root mean square of the differences between their components.
+    RootMeanSquare(Type, f32),
+    /// A bound on the earth mover's distance between the histograms of each of four 8-bit channels.
+    Histogram(f32),
+}
+
+impl Likeness {
+    pub fn check(self, [first, second]: [&[u8]; 2]) -> Result<(), Stop> {
+        if first.len() != second.len() {
+            return Err(Stop::Fail(format!("the buffers have {} and {} bytes", first.len(), second.len())));
+        }
+        let Some(at) = first.iter().zip(second).position(|(a, b)| a != b) else { return Ok(()) };
+        let (distance, bound) = match self {
+            Likeness::Equal => {
+                return Err(Stop::Fail(format!("the buffers differ at byte {at}: {} and {}", first[at], second[at])));
+            }
+            Likeness::RootMeanSquare(ty, bound) => {
+                let count = first.len() / ty.stride() * ty.components();
+                let value = |bytes: &[u8], index| ty.scalar.decode(&bytes[ty.offset(index)..]).as_float();
+                let squares = (0..count).map(|index| (value(first, index) - value(second, index)).powi(2));
+                ((squares.sum::<f64>() / count as f64).sqrt(), bound)
+            }
+            Likeness::Histogram(bound) => {
+                let distance = |channel| {
+                    let mut surplus = [0i64; 256];
+                    for (&a, &b) in first.iter().zip(second).skip(channel).step_by(4) {
+                        surplus[usize::from(a)] += 1;
+                        surplus[usize::from(b)] -= 1;
+                    }
+                    let moved = surplus
+                        .iter()
+                        .fold((0, 0), |(carried, moved), bin| (carried + bin, moved + (carried + bin).abs()));
+                    moved.1 as f64 / (first.len() / 4 * 256) as f64
+                };
+                ((0..4).map(distance).fold(0.0, f64::max), bound)
+            }
+        };
+        match distance <= bound.into() {
+            true => Ok(()),
+            false => Err(Stop::Fail(format!("the buffers are {distance} apart, expected at most {bound}"))),
+        }
     }
 }

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use tepui_core::shader::Stage;
+
 use super::data::{Layout, Type, integer};
+use super::drawing::Drawing;
+use super::graphics::{DrawCommand, PASSTHROUGH};
 use super::piglit::OpenGl;
 use super::probe::{ColorProbe, Comparison, Probe, Tolerance};
 use super::tools::{Language, Source};
 use super::words::{Lines, Words, unknown};
-use super::{Binding, Command, Resources, Script, grow};
+use super::{Binding, Command, Contents, Resources, Script, Shader, View, grow};
 use crate::device::{Pipeline, Stop};
 use crate::dispatch::Grid;
 
 /// A set and a binding, or `None` for the push constants.
 pub type Slot = Option<[u32; 2]>;
 
-pub const STD140_ARRAY: Layout = Layout { std140: true, row_major: false, is_array: true };
+pub const STD140_ARRAY: Layout = Layout { std140: true, row_major: false, is_array: true, is_tight: false };
 const STD430_ARRAY: Layout = Layout { std140: false, ..STD140_ARRAY };
 
 /// The `[test]` section. Each buffer has from the start the size that the whole section needs.
@@ -22,16 +26,18 @@ const STD430_ARRAY: Layout = Layout { std140: false, ..STD140_ARRAY };
 pub struct Test {
     script: Script,
     slots: BTreeMap<Slot, usize>,
-    /// The slots that hold images.
-    pub grids: BTreeMap<Slot, Grid>,
     line: usize,
 }
 
 impl Test {
     pub fn buffer(&mut self, slot: Slot, size: usize) -> Result<usize, Stop> {
         let buffer = *self.slots.entry(slot).or_insert(self.script.buffers.len());
-        self.script.buffers.resize(self.slots.len(), Vec::new());
-        grow(&mut self.script.buffers[buffer], size).map(|()| buffer)
+        self.script.buffers.resize(self.script.buffers.len().max(buffer + 1), Contents::default());
+        grow(&mut self.script.buffers[buffer].bytes, size).map(|()| buffer)
+    }
+
+    pub fn image(&mut self, slot: Slot, grid: Grid) -> Result<(), Stop> {
+        self.buffer(slot, grid.bytes()).map(|buffer| self.script.buffers[buffer].grid = Some(grid))
     }
 
     pub fn write(&mut self, slot: Slot, offset: usize, bytes: Vec<u8>) -> Result<(), Stop> {
@@ -47,7 +53,7 @@ impl Test {
     }
 
     pub fn probe_color(&mut self, slot: Slot, probe: ColorProbe) -> Result<(), Stop> {
-        let buffer = self.buffer(slot, 0)?;
+        let buffer = *self.slots.get(&slot).ok_or(Stop::unsupported("OpenGL's framebuffer"))?;
         self.add(Command::ProbeColor { buffer, probe });
         Ok(())
     }
@@ -58,13 +64,19 @@ impl Test {
 
     fn finish(mut self) -> Script {
         let bindings = self.slots.iter().filter_map(|(slot, &buffer)| {
-            let grid = self.grids.get(slot).copied();
-            slot.map(|[set, binding]| Binding { slot: [set, binding, 0], buffer, offset: 0, size: None, grid })
+            let view = self.script.buffers[buffer].grid.map_or(View::Bytes, |_| View::Image { level: 0 });
+            slot.map(|[set, binding]| Binding { slot: [set, binding, 0], buffer, offset: 0, size: None, view })
         });
-        let all = Resources { bindings: bindings.collect(), push_constants: self.slots.get(&None).copied() };
+        let all = Resources {
+            bindings: bindings.collect(),
+            samplers: Vec::new(),
+            push_constants: self.slots.get(&None).copied(),
+        };
         for (_, command) in &mut self.script.commands {
-            if let Command::Run { resources, .. } = command {
-                resources.clone_from(&all);
+            match command {
+                Command::Run { resources, .. } => resources.clone_from(&all),
+                Command::Draw(draw) => draw.resources.clone_from(&all),
+                _ => {}
             }
         }
         self.script
@@ -78,10 +90,14 @@ struct Parser {
     /// For Amber, the count of each storage buffer and the stride of its type.
     elements: BTreeMap<Slot, [usize; 2]>,
     open_gl: Option<OpenGl>,
-    source: Option<Source>,
+    sources: Vec<Source>,
+    /// Those that are not `main`. The last for a stage counts.
+    entries: Vec<(Stage, String)>,
+    drawing: Drawing,
     version: Option<u8>,
+    /// What all shaders have in common.
     pipeline: Pipeline,
-    tolerances: Vec<Tolerance>,
+    tolerances: Option<Vec<Tolerance>>,
     storage_layout: Layout,
     uniform_layout: Layout,
     push_layout: Layout,
@@ -93,10 +109,12 @@ pub fn parse(text: &str, is_ambers: bool) -> Result<Script, Stop> {
         is_ambers,
         elements: BTreeMap::new(),
         open_gl: None,
-        source: None,
+        sources: Vec::new(),
+        entries: Vec::new(),
+        drawing: Drawing::new(is_ambers),
         version: None,
-        pipeline: Pipeline { entry: "main".to_owned(), ..Pipeline::default() },
-        tolerances: vec![if is_ambers { Tolerance::LEAST } else { Tolerance::Absolute(0.01) }],
+        pipeline: Pipeline::default(),
+        tolerances: None,
         storage_layout: STD430_ARRAY,
         uniform_layout: STD140_ARRAY,
         push_layout: STD430_ARRAY,
@@ -119,12 +137,13 @@ impl Parser {
     fn section(&mut self, header: &str, body: String) -> Result<(), Stop> {
         let handle: fn(&mut Parser, Words) -> Result<(), Stop> = match header {
             "[comment]" => return Ok(()),
-            "[compute shader]" => return self.shader(Language::Glsl, body),
-            "[compute shader spirv]" => return self.shader(Language::Assembly, body),
-            "[compute shader spirv hex]" => return self.shader(Language::Hex, body),
+            "[vertex data]" if self.open_gl.is_none() => {
+                return self.drawing.vertex_data(&body, &mut self.test.script.buffers);
+            }
+            "[indices]" => return self.drawing.indices(&body, &mut self.test.script.buffers),
             "[require]" => Parser::requirement,
             "[test]" => Parser::command,
-            _ => return Err(Stop::unsupported(header)),
+            _ => return self.shader(header, body),
         };
         let (header_line, mut lines) = (self.test.line, Lines::new(&body));
         while let Some(words) = lines.command() {
@@ -134,15 +153,23 @@ impl Parser {
         Ok(())
     }
 
-    fn shader(&mut self, language: Language, text: String) -> Result<(), Stop> {
-        let text = match &mut self.open_gl {
-            Some(open_gl) => open_gl.translate(&text, &mut self.test)?,
-            None => text,
+    fn shader(&mut self, header: &str, text: String) -> Result<(), Stop> {
+        let parts = header[1..].split_once(" shader").and_then(|(name, form)| Some((stage(name)?, form)));
+        let (stage, language, text) = match (parts, &mut self.open_gl) {
+            (Some((Stage::Compute, "]")), Some(gl)) => {
+                (Stage::Compute, Language::Glsl, gl.translate(&text, &mut self.test)?)
+            }
+            (Some((stage, "]")), None) => (stage, Language::Glsl, text),
+            (Some((stage, " spirv]")), None) => (stage, Language::Assembly, text),
+            (Some((stage, " spirv hex]")), None) => (stage, Language::Hex, text),
+            (Some((Stage::Vertex, " passthrough]")), None) => (Stage::Vertex, Language::Glsl, PASSTHROUGH.to_owned()),
+            _ => return Err(Stop::unsupported(header)),
         };
-        match self.source.replace(Source::new(language, text)) {
-            Some(_) => Err(Stop::unsupported("linking shaders")),
-            None => Ok(()),
+        if self.sources.iter().any(|source| source.stage == stage) {
+            return Err(Stop::unsupported("linking shaders"));
         }
+        self.sources.push(Source::new(stage, language, text));
+        Ok(())
     }
 
     /// Features are left to the device, which sees the module's capabilities.
@@ -153,6 +180,9 @@ impl Parser {
             "robustBufferAccess" => self.pipeline.robust = true,
             "subgroup_size" => self.pipeline.subgroup_sizes = vec![words.number()?],
             "cooperative_matrix" => return Err(Stop::unsupported("cooperative matrices")),
+            "framebuffer" => self.drawing.color_format = words.word()?.to_owned(),
+            "depthstencil" => self.drawing.depth_format = Some(words.word()?.to_owned()),
+            "fbsize" => self.drawing.size = [words.number::<u16>()?, words.number()?].map(u32::from),
             _ => {}
         }
         Ok(())
@@ -161,10 +191,19 @@ impl Parser {
     fn command(&mut self, mut words: Words) -> Result<(), Stop> {
         // One value, or Amber's several, which it does not pad as an array.
         const PLAIN: Layout = Layout { is_array: false, ..STD140_ARRAY };
-        match (words.word()?, &mut self.open_gl) {
-            ("compute", _) if words.eat("entrypoint") => self.pipeline.entry = words.word()?.to_owned(),
-            ("compute", _) => self.dispatch(words.workgroups()?)?,
-            ("tolerance", _) => self.tolerances = Tolerance::parse_all(&mut words)?,
+        let mut name = words.word()?.to_owned();
+        if name == "tessellation" {
+            name = format!("{name} {}", words.word()?);
+        }
+        match (name.as_str(), &mut self.open_gl) {
+            (name, _) if words.eat("entrypoint") => {
+                self.entries.push((stage(name).ok_or_else(|| unknown(name))?, words.word()?.to_owned()));
+            }
+            ("compute", _) => {
+                let (pipeline, workgroups) = (self.pipeline(true)?, words.workgroups()?);
+                self.test.add(Command::Run { pipeline, resources: Resources::default(), workgroups });
+            }
+            ("tolerance", _) => self.tolerances = Some(Tolerance::parse_all(&mut words)?),
             ("ssbo", _) if words.eat("layout") => self.storage_layout = layout(&mut words, STD430_ARRAY)?,
             ("ubo", _) if words.eat("layout") => self.uniform_layout = layout(&mut words, STD140_ARRAY)?,
             ("push", _) if words.eat("layout") => self.push_layout = layout(&mut words, STD430_ARRAY)?,
@@ -174,20 +213,57 @@ impl Parser {
             ("ubo", _) => self.size_or_data(&mut words, self.uniform_layout)?,
             ("uniform", _) if words.eat("ubo") => self.data(slot(&mut words)?, &mut words, PLAIN)?,
             ("push" | "uniform", _) => self.data(None, &mut words, self.push_layout)?,
-            ("clear" | "draw" | "probe" | "relative", _) => return Err(Stop::unsupported("framebuffers")),
-            (other, _) => return Err(unknown(other)),
+            ("clear", _) => {
+                let command = self.drawing.clear(&mut words, &mut self.test.script.buffers)?;
+                command.into_iter().for_each(|command| self.test.add(command));
+            }
+            ("draw", _) => self.draw(&mut words)?,
+            ("probe", _) => self.probe_framebuffer(false, &mut words)?,
+            ("relative", _) => self.probe_framebuffer(true, words.expect("probe")?)?,
+            ("patch", _) => {
+                self.drawing.settings.set("patchControlPoints", words.expect("parameter")?.expect("vertices")?)?
+            }
+            (other, _) => self.drawing.settings.set(other, &mut words)?,
         }
         words.finish()
     }
 
-    fn dispatch(&mut self, workgroups: [u32; 3]) -> Result<(), Stop> {
-        let source = self.source.as_ref().ok_or(Stop::fail("there is no compute shader"))?;
-        let pipelines = &mut self.test.script.pipelines;
-        if pipelines.last().is_none_or(|(_, last)| *last != self.pipeline) {
-            pipelines.push((Source { version: self.version, ..source.clone() }, self.pipeline.clone()));
+    /// The compute pipeline or the graphics pipeline, as it is now.
+    fn pipeline(&mut self, is_compute: bool) -> Result<usize, Stop> {
+        let sources = self.sources.iter().filter(|source| (source.stage == Stage::Compute) == is_compute);
+        let shaders = sources.map(|source| {
+            let entry = self.entries.iter().rfind(|(stage, _)| *stage == source.stage);
+            let entry = entry.map_or("main", |(_, name)| name).to_owned();
+            let source = Source { version: self.version, ..source.clone() };
+            Shader { source, pipeline: Pipeline { entry, ..self.pipeline.clone() } }
+        });
+        let (shaders, pipelines): (Vec<_>, _) = (shaders.collect(), &mut self.test.script.pipelines);
+        if shaders.is_empty() {
+            return Err(Stop::Fail(format!("there is no {} shader", if is_compute { "compute" } else { "vertex" })));
         }
-        let pipeline = pipelines.len() - 1;
-        self.test.add(Command::Run { pipeline, resources: Resources::default(), workgroups });
+        Ok(pipelines.iter().position(|known| *known == shaders).unwrap_or_else(|| {
+            pipelines.push(shaders);
+            pipelines.len() - 1
+        }))
+    }
+
+    fn draw(&mut self, words: &mut Words) -> Result<(), Stop> {
+        let (pipeline, buffers) = (self.pipeline(false)?, &mut self.test.script.buffers);
+        let (geometry, settings) = self.drawing.draw(words, buffers)?;
+        let (framebuffer, resources) = (self.drawing.framebuffer(buffers)?, Resources::default());
+        self.test.add(Command::Draw(Box::new(DrawCommand { pipeline, resources, settings, framebuffer, geometry })));
+        Ok(())
+    }
+
+    fn tolerances(&self, ambers_default: Tolerance) -> Vec<Tolerance> {
+        let default = if self.is_ambers { ambers_default } else { Tolerance::Absolute(0.01) };
+        self.tolerances.clone().unwrap_or(vec![default])
+    }
+
+    fn probe_framebuffer(&mut self, is_relative: bool, words: &mut Words) -> Result<(), Stop> {
+        let tolerances = self.tolerances(Tolerance::TEXEL);
+        let command = self.drawing.probe(is_relative, words, tolerances, &mut self.test.script.buffers)?;
+        self.test.add(command);
         Ok(())
     }
 
@@ -217,12 +293,17 @@ impl Parser {
         let ty = Type::named(words.word()?, self.storage_layout)?;
         let (slot, offset) = (slot(words)?, words.number()?);
         let comparison = match words.word()? {
-            "~=" => Comparison::Within(self.tolerances.clone()),
+            "~=" => Comparison::Within(self.tolerances(Tolerance::LEAST)),
             other => Comparison::named(other).ok_or_else(|| unknown(other))?,
         };
         self.note_type(slot, ty);
         self.test.probe(slot, Probe::new(offset, ty, comparison, ty.parse(words)?)?)
     }
+}
+
+fn stage(name: &str) -> Option<Stage> {
+    let name = name.replace("tessellation ", "tess_").replace("evaluation", "eval");
+    name.parse().ok().filter(|stage: &Stage| !stage.is_ray_tracing())
 }
 
 /// `BINDING` or `SET:BINDING`.

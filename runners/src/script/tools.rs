@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tepui_core::shader::Stage;
+
 use crate::device::Stop;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,8 +17,9 @@ pub enum Language {
     Hex,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
+    pub stage: Stage,
     pub language: Language,
     pub text: String,
     /// The minor version of SPIR-V, if the script states one.
@@ -26,8 +29,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(language: Language, text: String) -> Source {
-        Source { language, text, version: None, optimisations: Vec::new() }
+    pub fn new(stage: Stage, language: Language, text: String) -> Source {
+        Source { stage, language, text, version: None, optimisations: Vec::new() }
     }
 }
 
@@ -65,12 +68,22 @@ fn build(source: &Source) -> Result<Vec<u8>, Stop> {
         Some(version) => tool(version),
         None => versions[1..].iter().fold(tool(versions[0]), |outcome, &version| outcome.or_else(|_| tool(version))),
     };
+    let stage = match source.stage {
+        Stage::Vertex => "vert",
+        Stage::TessControl => "tesc",
+        Stage::TessEval => "tese",
+        Stage::Geometry => "geom",
+        Stage::Fragment => "frag",
+        Stage::Task => "task",
+        Stage::Mesh => "mesh",
+        _ => "comp",
+    };
     match source.language {
         Language::Glsl => with_a_version(&[0, 3, 6], &|version| {
             run(
                 folder,
                 "glslang",
-                ["--quiet", "-V", "-S", "comp", "--target-env", &format!("spirv1.{version}"), "shader"],
+                ["--quiet", "-V", "-S", stage, "--target-env", &format!("spirv1.{version}"), "shader"],
             )
         })?,
         Language::Assembly => with_a_version(&[3, 4, 6], &|version| {

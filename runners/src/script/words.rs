@@ -3,7 +3,7 @@
 use std::iter::{Peekable, Zip};
 use std::ops::RangeFrom;
 
-use super::data::integer;
+use super::data::{float, integer};
 use crate::device::Stop;
 
 pub struct Lines<'a> {
@@ -46,6 +46,7 @@ impl<'a> Lines<'a> {
     }
 }
 
+#[derive(Clone)]
 pub struct Words<'a>(Peekable<std::vec::IntoIter<&'a str>>);
 
 impl<'a> Iterator for Words<'a> {
@@ -76,6 +77,20 @@ impl<'a> Words<'a> {
     pub fn number<T: TryFrom<i128>>(&mut self) -> Result<T, Stop> {
         let word = self.word()?;
         integer(word)?.try_into().map_err(|_| Stop::Fail(format!("{word} is out of range")))
+    }
+
+    pub fn float(&mut self) -> Result<f32, Stop> {
+        float(self.word()?).map(|value| value as f32)
+    }
+
+    pub fn floats<const N: usize>(&mut self) -> Result<[f32; N], Stop> {
+        let mut values = [0.0; N];
+        values.iter_mut().try_for_each(|value| self.float().map(|read| *value = read)).map(|()| values)
+    }
+
+    pub fn variant<T: std::str::FromStr>(&mut self) -> Result<T, Stop> {
+        let word = self.word()?;
+        word.parse().map_err(|_| unknown(word))
     }
 
     pub fn workgroups(&mut self) -> Result<[u32; 3], Stop> {

@@ -155,8 +155,16 @@ impl Type {
             Some(Type { scalar: Scalar::named(inner.unwrap_or(scalar))?, rows, columns, layout })
         };
         parsed()
-            .or_else(|| Format::named(name).map(Type::of_format))
+            .or_else(|| Type::of_named_format(name))
             .ok_or_else(|| Stop::unsupported(format_args!("buffers of {name}")))
+    }
+
+    /// As in Amber, three channels of 32 bits are padded.
+    fn of_named_format(name: &str) -> Option<Type> {
+        let format = Format::named(name)?;
+        let ty =
+            if name.ends_with("_PACK32") { Type::vector(Scalar::named("uint")?, 1) } else { Type::of_format(format) };
+        Some(Type { layout: Layout { is_tight: ty.scalar.bytes < 4, ..ty.layout }, ..ty })
     }
 
     /// A normalised channel is given as its integer, and a packed texel as one word.

@@ -53,21 +53,17 @@ impl Drawing {
     pub fn vertex_data(&mut self, text: &str, buffers: &mut Vec<Contents>) -> Result<(), Stop> {
         let (mut lines, mut types, mut stride, mut bytes) = (Lines::new(text), Vec::new(), 0, Vec::new());
         for heading in lines.command().into_iter().flatten() {
-            let (location, format) = heading.split_once('/').ok_or_else(|| unknown(heading))?;
-            let format =
-                attribute_format(format).ok_or_else(|| Stop::unsupported(format_args!("{format} vertices")))?;
+            let (location, name) = heading.split_once('/').ok_or_else(|| unknown(heading))?;
+            let format = attribute_format(name).ok_or_else(|| Stop::unsupported(format_args!("{name} vertices")))?;
             let location = location.parse().map_err(|_| unknown(heading))?;
             self.arrays.attributes.push(Attribute { location, binding: 0, offset: stride, format });
-            types.push(Type::of_format(format));
+            types.push(Type::named(name, Layout::default()).unwrap_or(Type::of_format(format)));
             stride += format.bytes().next_multiple_of(4) as u32;
         }
         while let Some(mut row) = lines.command() {
             let start = bytes.len();
             grow(&mut bytes, start + stride as usize)?;
             for (ty, attribute) in types.iter().zip(&self.arrays.attributes) {
-                // One number in hexadecimal may stand for all four bytes.
-                let is_packed = ty.stride() == 4 && row.peek().is_some_and(|it| it.starts_with("0x") && it.len() > 6);
-                let ty = if is_packed { Type::named("uint", Layout::default())? } else { *ty };
                 let words = (0..ty.rows).map(|_| row.word()).collect::<Result<Vec<_>, _>>()?;
                 let value = ty.encode(ty.parse(words.into_iter())?)?;
                 bytes[start + attribute.offset as usize..][..value.len()].copy_from_slice(&value);

@@ -102,6 +102,7 @@ pub struct Geometry {
     pub attributes: Vec<Attribute>,
     /// A buffer, and the bytes of each index.
     pub indices: Option<(usize, usize)>,
+    /// As in Amber and VkRunner, an indexed draw starts at the first index, and adds the start of these to each.
     pub elements: Range<u32>,
     pub instances: Range<u32>,
     /// Of a task or a mesh shader.

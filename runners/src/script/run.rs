@@ -144,10 +144,15 @@ impl<'a> Run<'a> {
         let [depth, stencil] = framebuffer.depth_stencil.map_or([None; 2], |buffer| {
             self.buffers[buffer].planes().map(|plane| plane.map(|plane| memory.target(buffer, plane)))
         });
+        let (base_vertex, count) = (geometry.elements.start as i32, geometry.elements.len() as u32);
         let draw = Draw {
             vertex_buffers: geometry.vertex_buffers.iter().map(|&(buffer, _)| memory.place(buffer)).collect(),
-            indices: (geometry.indices).map(|(it, bytes)| Indices { range: memory.place(it), bytes, base_vertex: 0 }),
-            elements: geometry.elements.clone(),
+            indices: geometry.indices.map(|(buffer, bytes)| Indices {
+                range: memory.place(buffer),
+                bytes,
+                base_vertex,
+            }),
+            elements: if geometry.indices.is_some() { 0..count } else { geometry.elements.clone() },
             instances: geometry.instances.clone(),
             size: framebuffer.size,
             colors,

@@ -5,21 +5,24 @@
 #![allow(unsafe_code)]
 
 mod context;
+mod descriptors;
+mod graphics;
 mod images;
+mod objects;
+mod pipeline;
 mod reflect;
 mod submit;
 
 use std::sync::Arc;
 
 use ash::vk;
-use rspirv::spirv::Capability;
+use tepui_core::shader::Stage;
 
 use crate::device::{Device, Pipeline, Stop};
 use crate::dispatch::Dispatch;
+use crate::draw::{Draw, GraphicsPipeline};
 use context::Context;
-use submit::Program;
-
-const NOT_ENABLED: [Capability; 2] = [Capability::CooperativeMatrixKHR, Capability::LongVectorEXT];
+use pipeline::Program;
 
 impl From<vk::Result> for Stop {
     fn from(result: vk::Result) -> Stop {
@@ -53,17 +56,32 @@ struct Runner {
     last: Option<Program>,
 }
 
+impl Runner {
+    fn submit(
+        &mut self,
+        pipeline: &GraphicsPipeline,
+        draw: Option<&Draw>,
+        dispatch: &mut Dispatch,
+    ) -> Result<(), Stop> {
+        let program = match self.last.take().filter(|program| program.description == *pipeline) {
+            Some(program) => program,
+            None => Program::new(&self.context, pipeline.clone(), &self.subgroup_sizes)?,
+        };
+        let built = self.last.insert(program).build_for(&self.context, dispatch)?;
+        submit::submit(&self.context, built, draw.map(|draw| (pipeline, draw)), dispatch)
+    }
+}
+
 impl Device for Runner {
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
         dispatch.validate().map_err(Stop::fail)?;
-        if let Some(program) = self.last.as_mut().filter(|program| program.description == *pipeline) {
-            return program.run(dispatch);
-        }
-        let interface = reflect::interface(&pipeline.spirv)?;
-        if let Some(capability) = NOT_ENABLED.iter().find(|&capability| interface.capabilities.contains(capability)) {
-            return Err(Stop::unsupported(format_args!("the capability {capability:?}")));
-        }
-        let size = pipeline.subgroup_size(&self.subgroup_sizes)?;
-        self.last.insert(Program::new(self.context.clone(), pipeline.clone(), size, interface)).run(dispatch)
+        let shaders = vec![(Stage::Compute, pipeline.clone())];
+        self.submit(&GraphicsPipeline { shaders, ..GraphicsPipeline::default() }, None, dispatch)
+    }
+
+    fn draw(&mut self, pipeline: &GraphicsPipeline, draw: &Draw, resources: &mut Dispatch) -> Result<(), Stop> {
+        draw.validate(&pipeline.state, resources)?;
+        graphics::check(&self.context, pipeline)?;
+        self.submit(pipeline, Some(draw), resources)
     }
 }

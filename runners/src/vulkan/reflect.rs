@@ -1,20 +1,46 @@
 //! What a pipeline layout needs to know about a module.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::CStr;
 
 use ash::vk::DescriptorType;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
+use super::context::Context;
 use crate::device::Stop;
 
+const NOT_ENABLED: [Capability; 2] = [Capability::CooperativeMatrixKHR, Capability::LongVectorEXT];
+
+/// Of all the modules of a pipeline.
+#[derive(Default)]
 pub struct Interface {
     /// By set and binding.
     pub descriptors: HashMap<[u32; 2], DescriptorType>,
-    pub capabilities: BTreeSet<Capability>,
+    capabilities: BTreeSet<Capability>,
+    extensions: BTreeSet<String>,
 }
 
-pub fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
+impl Interface {
+    pub fn add(&mut self, spirv: &[u8]) -> Result<(), Stop> {
+        let Interface { descriptors, capabilities, extensions } = interface(spirv)?;
+        self.descriptors.extend(descriptors);
+        self.capabilities.extend(capabilities);
+        self.extensions.extend(extensions);
+        Ok(())
+    }
+
+    pub fn check_support(&self, context: &Context) -> Result<(), Stop> {
+        if let Some(capability) = NOT_ENABLED.iter().find(|&capability| self.capabilities.contains(capability)) {
+            return Err(Stop::unsupported(format_args!("the capability {capability:?}")));
+        }
+        // Most extensions of SPIR-V share their name with that of Vulkan.
+        let is_used = |name: &&CStr| self.extensions.contains(&name.to_string_lossy().replace("VK_", "SPV_"));
+        context.missing.iter().copied().filter(is_used).try_for_each(|name| context.require(name))
+    }
+}
+
+fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
     let module = rspirv::dr::load_bytes(spirv).map_err(|error| Stop::Fail(format!("unreadable SPIR-V: {error}")))?;
     let decorations = module.annotations.iter().filter_map(|inst| match inst.operands[..] {
         [Operand::IdRef(id), Operand::Decoration(kind), Operand::LiteralBit32(value)] => Some(((id, kind), value)),
@@ -33,7 +59,8 @@ pub fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
         if matches!(block.class.opcode, Op::TypeArray | Op::TypeRuntimeArray) {
             block = operand(block, 0)?;
         }
-        if block.class.opcode == Op::TypeSampledImage {
+        let is_combined = block.class.opcode == Op::TypeSampledImage;
+        if is_combined {
             block = operand(block, 0)?;
         }
         let kind = match (variable.operands.first()?, &block.operands[..]) {
@@ -44,10 +71,13 @@ pub fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
             (_, &[_, Operand::Dim(dim), _, _, _, Operand::LiteralBit32(usage), ..]) => match (dim, usage) {
                 (Dim::DimBuffer, 1) => DescriptorType::UNIFORM_TEXEL_BUFFER,
                 (Dim::DimBuffer, _) => DescriptorType::STORAGE_TEXEL_BUFFER,
+                (Dim::DimSubpassData, _) => return Some(Err(Stop::unsupported("input attachments"))),
                 (_, 2) => DescriptorType::STORAGE_IMAGE,
-                _ => return Some(Err(Stop::unsupported("textures and sampling"))),
+                _ if is_combined => DescriptorType::COMBINED_IMAGE_SAMPLER,
+                _ => DescriptorType::SAMPLED_IMAGE,
             },
-            _ => return Some(Err(Stop::unsupported("samplers and acceleration structures"))),
+            _ if block.class.opcode == Op::TypeSampler => DescriptorType::SAMPLER,
+            _ => return Some(Err(Stop::unsupported("acceleration structures"))),
         };
         Some(Ok((slot, kind)))
     };
@@ -55,5 +85,6 @@ pub fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
     Ok(Interface {
         descriptors: module.types_global_values.iter().filter_map(descriptor).collect::<Result<_, _>>()?,
         capabilities,
+        extensions: module.extensions.iter().map(|inst| inst.operands[0].unwrap_literal_string().to_owned()).collect(),
     })
 }

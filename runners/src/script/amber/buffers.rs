@@ -47,8 +47,7 @@ impl<'a> Parser<'a> {
             other => return Err(unknown(other)),
         };
         let width = bytes.len() / ty.stride() / usize::from(height.max(1));
-        let texel = format.filter(|format| format.bytes() == ty.stride());
-        let grid = texel.map(|format| Grid::new(format, Dim::Two, width as u32, height.into()));
+        let grid = format.map(|format| Grid::new(format, Dim::Two, width as u32, height.into()));
         self.declare(name, Contents { grid, ..Contents::new(bytes) }, ty, format);
         Ok(())
     }
@@ -80,7 +79,8 @@ impl<'a> Parser<'a> {
             Type::named(ty, Layout::default()).ok().and_then(Type::format).filter(|_| Format::named(ty).is_none());
         let mut contents = Contents::of_format(&format.map_or(ty.to_owned(), |format| format.to_string()))?;
         let mut grid = Grid { extent: [width, 1, 1], ..contents.grid()? };
-        let ty = Type { layout: Layout { is_tight: true, ..Layout::default() }, ..Type::of_format(grid.format) };
+        let ty = Type::named(ty, Layout::default()).unwrap_or(Type::of_format(grid.format));
+        let ty = Type { layout: Layout { is_tight: true, ..ty.layout }, ..ty };
         contents.bytes = loop {
             match words.peek() {
                 Some("FILL" | "SERIES_FROM") => {

@@ -39,55 +39,53 @@ pub struct Format {
     pub channels: Channels,
     /// Its `VkFormat`.
     pub vulkan: u8,
-    /// Its number in an RDNA3 descriptor, or 0. Swapping red and blue is left to the selectors there.
-    pub rdna: u8,
 }
 
 macro_rules! formats {
-    ($($channels:ident $widths:tt: $($numeric:ident $vulkan:literal $rdna:literal),+;)+) => {
+    ($($channels:ident $widths:tt: $($numeric:ident $vulkan:literal),+;)+) => {
         &[$($(Format { widths: &$widths, numeric: Numeric::$numeric, channels: Channels::$channels,
-            vulkan: $vulkan, rdna: $rdna },)+)+]
+            vulkan: $vulkan },)+)+]
     };
 }
 
 impl Format {
     /// The formats that a descriptor names on its own, and that shaders can store.
     pub const ALL: &[Format] = formats! {
-        Rgba [8]: Unorm 9 1, Snorm 10 2, Uint 13 5, Sint 14 6;
-        Rgba [8, 8]: Unorm 16 14, Snorm 17 15, Uint 20 18, Sint 21 19;
-        Rgba [8, 8, 8, 8]: Unorm 37 42, Snorm 38 43, Uint 41 46, Sint 42 47;
-        Rgba [16]: Unorm 70 7, Snorm 71 8, Uint 74 11, Sint 75 12, Float 76 13;
-        Rgba [16, 16]: Unorm 77 23, Snorm 78 24, Uint 81 27, Sint 82 28, Float 83 29;
-        Rgba [16, 16, 16, 16]: Unorm 91 51, Snorm 92 52, Uint 95 55, Sint 96 56, Float 97 57;
-        Rgba [32]: Uint 98 20, Sint 99 21, Float 100 22;
-        Rgba [32, 32]: Uint 101 48, Sint 102 49, Float 103 50;
-        Rgba [32, 32, 32]: Uint 104 58, Sint 105 59, Float 106 60;
-        Rgba [32, 32, 32, 32]: Uint 107 61, Sint 108 62, Float 109 63;
-        Rgba [10, 10, 10, 2]: Unorm 64 36, Snorm 65 37, Uint 68 40, Sint 69 41;
-        Rgba [11, 11, 10]: Float 122 30;
+        Rgba [8]: Unorm 9, Snorm 10, Uint 13, Sint 14;
+        Rgba [8, 8]: Unorm 16, Snorm 17, Uint 20, Sint 21;
+        Rgba [8, 8, 8, 8]: Unorm 37, Snorm 38, Uint 41, Sint 42;
+        Rgba [16]: Unorm 70, Snorm 71, Uint 74, Sint 75, Float 76;
+        Rgba [16, 16]: Unorm 77, Snorm 78, Uint 81, Sint 82, Float 83;
+        Rgba [16, 16, 16, 16]: Unorm 91, Snorm 92, Uint 95, Sint 96, Float 97;
+        Rgba [32]: Uint 98, Sint 99, Float 100;
+        Rgba [32, 32]: Uint 101, Sint 102, Float 103;
+        Rgba [32, 32, 32]: Uint 104, Sint 105, Float 106;
+        Rgba [32, 32, 32, 32]: Uint 107, Sint 108, Float 109;
+        Rgba [10, 10, 10, 2]: Unorm 64, Snorm 65, Uint 68, Sint 69;
+        Rgba [11, 11, 10]: Float 122;
     };
 
     /// Those that only attachments, textures and vertex attributes have.
     pub const OTHERS: &[Format] = formats! {
-        Stencil [8]: Uint 127 5;
-        Depth [16]: Unorm 124 7;
-        Depth [24]: Unorm 125 0;
-        Depth [32]: Float 126 22;
-        Rgba [8]: Uscaled 11 3, Sscaled 12 4, Srgb 15 64;
-        Rgba [8, 8]: Uscaled 18 16, Sscaled 19 17, Srgb 22 65;
-        Rgba [8, 8, 8]: Unorm 23 0, Snorm 24 0, Uscaled 25 0, Sscaled 26 0, Uint 27 0, Sint 28 0, Srgb 29 0;
-        Bgra [8, 8, 8]: Unorm 30 0, Snorm 31 0, Uscaled 32 0, Sscaled 33 0, Uint 34 0, Sint 35 0, Srgb 36 0;
-        Rgba [8, 8, 8, 8]: Uscaled 39 44, Sscaled 40 45, Srgb 43 66;
-        Bgra [8, 8, 8, 8]: Unorm 44 42, Snorm 45 43, Uscaled 46 44, Sscaled 47 45, Uint 48 46, Sint 49 47, Srgb 50 66;
-        Rgba [16]: Uscaled 72 9, Sscaled 73 10;
-        Rgba [16, 16]: Uscaled 79 25, Sscaled 80 26;
-        Rgba [16, 16, 16]: Unorm 84 0, Snorm 85 0, Uscaled 86 0, Sscaled 87 0, Uint 88 0, Sint 89 0, Float 90 0;
-        Rgba [16, 16, 16, 16]: Uscaled 93 53, Sscaled 94 54;
-        Rgba [10, 10, 10, 2]: Uscaled 66 38, Sscaled 67 39;
-        Bgra [10, 10, 10, 2]: Unorm 58 36, Snorm 59 37, Uscaled 60 38, Sscaled 61 39, Uint 62 40, Sint 63 41;
-        Bgra [5, 6, 5]: Unorm 4 68;
-        Rgba [5, 6, 5]: Unorm 5 68;
-        Bgra [5, 5, 5, 1]: Unorm 8 69;
+        Stencil [8]: Uint 127;
+        Depth [16]: Unorm 124;
+        Depth [24]: Unorm 125;
+        Depth [32]: Float 126;
+        Rgba [8]: Uscaled 11, Sscaled 12, Srgb 15;
+        Rgba [8, 8]: Uscaled 18, Sscaled 19, Srgb 22;
+        Rgba [8, 8, 8]: Unorm 23, Snorm 24, Uscaled 25, Sscaled 26, Uint 27, Sint 28, Srgb 29;
+        Bgra [8, 8, 8]: Unorm 30, Snorm 31, Uscaled 32, Sscaled 33, Uint 34, Sint 35, Srgb 36;
+        Rgba [8, 8, 8, 8]: Uscaled 39, Sscaled 40, Srgb 43;
+        Bgra [8, 8, 8, 8]: Unorm 44, Snorm 45, Uscaled 46, Sscaled 47, Uint 48, Sint 49, Srgb 50;
+        Rgba [16]: Uscaled 72, Sscaled 73;
+        Rgba [16, 16]: Uscaled 79, Sscaled 80;
+        Rgba [16, 16, 16]: Unorm 84, Snorm 85, Uscaled 86, Sscaled 87, Uint 88, Sint 89, Float 90;
+        Rgba [16, 16, 16, 16]: Uscaled 93, Sscaled 94;
+        Rgba [10, 10, 10, 2]: Uscaled 66, Sscaled 67;
+        Bgra [10, 10, 10, 2]: Unorm 58, Snorm 59, Uscaled 60, Sscaled 61, Uint 62, Sint 63;
+        Bgra [5, 6, 5]: Unorm 4;
+        Rgba [5, 6, 5]: Unorm 5;
+        Bgra [5, 5, 5, 1]: Unorm 8;
     };
     pub const STENCIL: Format = Format::OTHERS[0];
 

@@ -1,4 +1,4 @@
-//! Why a dispatch stopped.
+//! Why a dispatch or a draw stopped.
 
 use tepui_rdna::check::{Place, Violation};
 use tepui_rdna::isa::Reg;
@@ -13,6 +13,8 @@ pub enum Error {
     Unsupported { at: Place, fault: Fault },
     #[error("{at}, in wave {wave} of workgroup {workgroup:?}: {fault}")]
     Execution { at: Place, workgroup: [u32; 3], wave: usize, fault: Fault },
+    #[error("{0}")]
+    Outputs(String),
 }
 
 /// What is wrong with one instruction.
@@ -24,6 +26,11 @@ pub enum Fault {
     UndeclaredVgpr { used: usize, declared: usize },
     #[error("no wait has covered the load of {0}")]
     MissingWait(Reg),
+    #[error("{0} changes before a wait covers the export that reads it")]
+    ExportInFlight(Reg),
+    /// It breaks a rule of its stage or of its chip.
+    #[error("{0}")]
+    Forbidden(&'static str),
     #[error("wave {0} stored to this location and did not wait before the barrier")]
     UnfinishedStore(usize),
     #[error("byte {address} is beyond the {declared} declared bytes of {space}")]
@@ -38,4 +45,8 @@ pub enum Fault {
     BadTarget,
     #[error("the workgroup is still running after {0} instructions")]
     Endless(u64),
+}
+
+pub fn require(condition: bool, otherwise: &'static str) -> Result<(), Fault> {
+    if condition { Ok(()) } else { Err(Fault::Forbidden(otherwise)) }
 }

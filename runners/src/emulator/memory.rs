@@ -11,6 +11,16 @@ use crate::dispatch::Dispatch;
 /// Where descriptor sets, push constants and arguments lie.
 pub const CONSTANTS_ADDRESS: u64 = (ADDRESS32_HIGH as u64) << 32 | 0x8000_0000;
 pub const CODE_ADDRESS: u64 = 0x7e00_4000_0000;
+/// The attribute ring, which shaders only write.
+pub const RING_ADDRESS: u64 = 0x7c00_0000_0000;
+/// Scratch memory is kept in the waves, but gfx1030's code must find its way to it. A dropped carry shows.
+pub const SCRATCH_ADDRESS: u64 = 0x7a00_ffff_f000;
+
+/// What a wave adds to [`SCRATCH_ADDRESS`].
+pub fn scratch_offset(wave: usize) -> u32 {
+    (wave as u32 + 1) << 23
+}
+
 /// The hardware ignores the rest of an address.
 pub const ADDRESS_BITS: u64 = (1 << 48) - 1;
 /// Shaders load a little past their buffers and discard the value, so such a load gives garbage and no fault.
@@ -45,6 +55,7 @@ pub struct Memory<'a> {
     scalar_cache: Vec<u8>,
     constants: &'a [u8],
     code: Vec<u8>,
+    pub ring: Vec<u8>,
     pub unfinished: UnfinishedStores,
 }
 
@@ -57,12 +68,24 @@ impl<'a> Memory<'a> {
     pub fn new(data: &'a mut [u8], constants: &'a [u8], words: &[u32]) -> Memory<'a> {
         // A wide scalar load may run on past the constant data.
         let code = words.iter().chain(&[u32::MAX; 16]).flat_map(|word| word.to_le_bytes()).collect();
-        Memory { scalar_cache: data.to_vec(), data, constants, code, unfinished: UnfinishedStores::default() }
+        Memory {
+            scalar_cache: data.to_vec(),
+            data,
+            constants,
+            code,
+            ring: Vec::new(),
+            unfinished: UnfinishedStores::default(),
+        }
     }
 
     /// Loads up to eight bytes.
     pub fn load(&self, address: u64, size: usize) -> Result<u64, Fault> {
         self.load_from(self.data, address, size)
+    }
+
+    /// The bytes of the dispatch's memory from an address on, if there are that many.
+    pub fn slice(&self, address: u64, size: usize) -> Result<&[u8], Fault> {
+        offsets(Dispatch::ADDRESS, address, size).and_then(|range| self.data.get(range)).ok_or(Fault::BadLoad(address))
     }
 
     pub fn load_through_scalar_cache(&self, address: u64) -> Result<u64, Fault> {
@@ -88,7 +111,12 @@ impl<'a> Memory<'a> {
     }
 
     pub fn store(&mut self, address: u64, size: usize, value: u64) -> Result<(), Fault> {
-        let bytes = offsets(Dispatch::ADDRESS, address, size).and_then(|range| self.data.get_mut(range));
+        let (base, region) = if address & ADDRESS_BITS < RING_ADDRESS {
+            (Dispatch::ADDRESS, &mut *self.data)
+        } else {
+            (RING_ADDRESS, &mut *self.ring)
+        };
+        let bytes = offsets(base, address, size).and_then(|range| region.get_mut(range));
         write_bytes(bytes.ok_or(Fault::BadStore(address))?, value);
         Ok(())
     }

@@ -6,11 +6,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use tepui_rdna::check::{Queue, Step};
-use tepui_rdna::isa::{Reg, RegRange};
+use tepui_rdna::isa::{Chip, Format, Reg, RegRange};
 
 use super::Fault;
-
-const QUEUES: [Queue; 4] = [Queue::VectorLoad, Queue::VectorStore, Queue::Lds, Queue::ScalarLoad];
 
 #[derive(Clone, Default)]
 struct Progress {
@@ -20,37 +18,75 @@ struct Progress {
     stores: VecDeque<(u64, Range<u64>)>,
 }
 
+/// An operation, by its number in its queue.
+#[derive(Clone, Copy)]
+struct Operation {
+    queue: Queue,
+    number: u64,
+    /// The lanes of its registers that are off limits.
+    lanes: u64,
+}
+
 #[derive(Clone)]
 pub struct Pending {
-    queues: [Progress; 4],
-    /// For each register, the queue and the number of the last operation that loaded it.
-    loads: Box<[(Queue, u64); 512]>,
+    queues: [Progress; Queue::ALL.len()],
+    /// For each register, the last operation that loaded it.
+    loads: Box<[Operation; 512]>,
+    /// The registers that exports may still have to read.
+    exports: Vec<(Reg, Operation)>,
 }
 
 impl Default for Pending {
     fn default() -> Pending {
-        Pending { queues: Default::default(), loads: Box::new([(Queue::Lds, 0); 512]) }
+        let loads = Box::new([Operation { queue: Queue::Lds, number: 0, lanes: 0 }; 512]);
+        Pending { queues: Default::default(), loads, exports: Vec::new() }
     }
 }
 
 impl Pending {
-    /// Checks that registers may be used. A load on `queue` may overwrite what an earlier one on it loads.
-    pub fn check(&self, registers: RegRange, queue: Option<Queue>) -> Result<(), Fault> {
+    fn is_unfinished(&self, operation: Operation) -> bool {
+        operation.number > self.queues[operation.queue.order() as usize].finished
+    }
+
+    /// Checks that lanes of registers may be used. A load on `queue` may overwrite what an earlier one on it loads.
+    pub fn check(&self, registers: RegRange, lanes: u64, queue: Option<Queue>) -> Result<(), Fault> {
         let unfinished = registers.numbers().find(|&register| {
-            let (loader, number) = self.loads[register];
-            number > self.queues[loader as usize].finished && (queue != Some(loader) || loader == Queue::ScalarLoad)
+            let load = self.loads[register];
+            let is_ordered = queue == Some(load.queue) && load.queue != Queue::ScalarLoad;
+            self.is_unfinished(load) && !is_ordered && (load.lanes == u64::MAX || load.lanes & lanes != 0)
         });
         unfinished.map_or(Ok(()), |register| Err(Fault::MissingWait(Reg(register as u16))))
     }
 
-    pub fn issue(&mut self, queue: Queue, result: Option<RegRange>) {
-        self.queues[queue as usize].issued += 1;
-        if let Some(result) = result {
-            self.loads[result.numbers()].fill((queue, self.queues[queue as usize].issued));
+    /// Checks that a step may execute, and notes what it starts.
+    pub fn issue(&mut self, step: &Step, queue: Option<Queue>, exec: u64) -> Result<(), Fault> {
+        step.reads.iter().try_for_each(|&registers| self.check(registers, exec, None))?;
+        step.writes.iter().try_for_each(|&registers| self.check(registers, exec, queue))?;
+        for &(reg, export) in &self.exports {
+            if self.is_unfinished(export) && (step.writes(reg) || (reg == Reg::EXEC && step.writes_exec())) {
+                return Err(Fault::ExportInFlight(reg));
+            }
+        }
+        let Some(queue) = queue else { return Ok(()) };
+        let issued = &mut self.queues[queue.order() as usize].issued;
+        *issued += 1;
+        let mut operation = Operation { queue, number: *issued, lanes: u64::MAX };
+        if step.op().info().format == Format::Exp {
+            let sources = step.reads.iter().map(|source| source.first);
+            self.exports.extend(sources.chain([Reg::EXEC]).map(|reg| (reg, operation)));
+        }
+        for register in step.writes.iter().flat_map(|result| result.numbers()) {
+            // Only gfx1030 lets the other lanes of a register be used meanwhile.
+            if step.chip == Chip::Gfx1030 && queue != Queue::ScalarLoad {
+                let earlier = self.loads[register];
+                operation.lanes = exec | if self.is_unfinished(earlier) { earlier.lanes } else { 0 };
+            }
+            self.loads[register] = operation;
         }
         if queue != Queue::ScalarLoad {
-            self.wait_until(queue, Queue::CAPACITY);
+            self.wait_until(queue.order(), queue.capacity());
         }
+        Ok(())
     }
 
     /// Notes that the operation issued last on `queue` stores to these addresses.
@@ -67,7 +103,7 @@ impl Pending {
     }
 
     pub fn wait(&mut self, step: &Step) {
-        for queue in QUEUES {
+        for queue in Queue::ALL {
             if let Some(outstanding) = step.waits_for(queue) {
                 self.wait_until(queue, outstanding);
             }
@@ -81,6 +117,7 @@ impl Pending {
     }
 
     pub fn finish_all(&mut self) {
-        QUEUES.into_iter().for_each(|queue| self.wait_until(queue, 0));
+        Queue::ALL.into_iter().for_each(|queue| self.wait_until(queue, 0));
+        self.exports.clear();
     }
 }

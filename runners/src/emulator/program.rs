@@ -17,6 +17,8 @@ pub enum Unit {
     ScalarMemory,
     VectorMemory(Option<Atomic>),
     Lds(Option<Atomic>),
+    Parameter,
+    Export,
 }
 
 pub struct Instruction {
@@ -46,13 +48,16 @@ fn unit(decoded: &Decoded) -> Result<Unit, Fault> {
         return Ok(Unit::Dual([vector::Operation::of(inst)?, vector::Operation::of(dual)?]));
     }
     Ok(match info.format {
-        _ if inst.op == Opcode::s_setpc_b64 || info.name.starts_with("s_waitcnt") => Unit::Control,
+        _ if matches!(inst.op, Opcode::s_setpc_b64 | Opcode::s_setreg_b32) || info.name.starts_with("s_waitcnt") => {
+            Unit::Control
+        }
         Format::Sopp => Unit::Control,
         Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Unit::Scalar,
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => {
             Unit::Vector(vector::Operation::of(inst)?)
         }
-        Format::Vinterp | Format::Vintrp | Format::Ldsdir | Format::Exp => return Err(Fault::NotEmulated(info.name)),
+        Format::Vinterp | Format::Vintrp | Format::Ldsdir => Unit::Parameter,
+        Format::Exp => Unit::Export,
         Format::Smem => Unit::ScalarMemory,
         Format::Mubuf | Format::Mimg | Format::Global | Format::Scratch => Unit::VectorMemory(Atomic::of(inst.op)),
         Format::Ds => Unit::Lds(Atomic::of(inst.op)),

@@ -1,11 +1,15 @@
 //! Scalar, buffer, global and scratch accesses.
 
 use tepui_rdna::check::Queue;
-use tepui_rdna::isa::{Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg};
+use tepui_rdna::isa::{Chip, Flags, Format, Inst, MemoryFlags, Opcode, OperandType, Reg};
 
 use super::Fault;
 use super::atomic::Atomic;
-use super::memory::{ADDRESS_BITS, Memory, check_finished, read_bytes, write_bytes};
+use super::descriptors::{RESOURCE_LEVEL, buffer_format};
+use super::error::require;
+use super::memory::{
+    ADDRESS_BITS, Memory, RING_ADDRESS, SCRATCH_ADDRESS, check_finished, read_bytes, scratch_offset, write_bytes,
+};
 use super::wave::{Wave, extend, lanes_of};
 
 /// How one lane's data lies in its registers.
@@ -63,18 +67,30 @@ struct Descriptor {
     records: u64,
     /// The `OOB_SELECT` field.
     range_check: u32,
+    /// It has 16 bytes of each of 32 records in turn, as the attribute ring does.
+    is_swizzled: bool,
 }
 
 impl Descriptor {
     fn read(wave: &Wave, first: Reg) -> Result<Descriptor, Fault> {
-        let [_, high, records, last] = std::array::from_fn(|dword| wave.sgprs[usize::from(first.0) + dword]);
-        if high >> 30 != 0 || last >> 23 & 1 != 0 || last >> 30 != 0 {
+        let [_, high, records, last] = wave.descriptor(first);
+        let is_swizzled = wave.chip == Chip::Gfx1100 && high >> 30 == 3 && last >> 21 & 3 == 2;
+        if (high >> 30 != 0 && !is_swizzled) || last >> 23 & 1 != 0 || last >> 30 != 0 {
             return Err(Fault::NotEmulated("a descriptor that swizzles, adds the lane number or is no buffer"));
         }
         // A descriptor without a format is unbound.
-        let records = if last >> 12 & 63 == 0 { 0 } else { records.into() };
+        let records = if buffer_format(wave.chip, last) == 0 { 0 } else { records.into() };
+        let has_level = wave.chip == Chip::Gfx1100 || records == 0 || last & RESOURCE_LEVEL != 0;
+        require(has_level, "gfx1030 needs bit 24 in the last word of a buffer descriptor")?;
         let base = wave.sgpr(first, true) & ADDRESS_BITS;
-        Ok(Descriptor { base, stride: (high >> 16).into(), records, range_check: last >> 28 })
+        Ok(Descriptor { base, stride: (high >> 16 & 0x3fff).into(), records, range_check: last >> 28, is_swizzled })
+    }
+
+    fn offset_of(&self, index: u64, offset: u64) -> u64 {
+        match self.is_swizzled {
+            true => 32 * (index / 32 * self.stride + (offset & !15)) + 16 * (index % 32) + offset % 16,
+            false => index * self.stride + offset,
+        }
     }
 
     /// How many bytes are in range from an offset on.
@@ -136,6 +152,9 @@ pub fn vector(
     let active = wave.exec();
     // There are no vector caches to invalidate.
     let Some(queue) = queue.filter(|_| active != 0) else { return Ok(()) };
+    if inst.op.has_sampler() {
+        return super::sampling::execute(inst, wave, memory);
+    }
     if info.format == Format::Mimg || info.has(Flags::FORMATTED) {
         return super::texels::execute(inst, queue, atomic, wave, memory);
     }
@@ -167,6 +186,10 @@ pub fn vector(
                 let register = &mut wave.vgpr_mut(inst.dst[0], dword)[lane];
                 *register = shape.merge(*register, loaded);
             } else if is_in_range {
+                require(
+                    start < RING_ADDRESS || !wave.exports.is_done,
+                    "a parameter is stored after the last position",
+                )?;
                 memory.store(start, shape.size, shape.stored(wave.vgpr(inst.src[3], dword)[lane]))?;
                 wave.pending.note_store(queue, addresses);
             }
@@ -203,7 +226,7 @@ pub fn buffer_targets(inst: &Inst, wave: &Wave) -> Result<[Target; 64], Fault> {
     let offsets = if has_offset { wave.vgpr(inst.src[1], has_index.into()) } else { &[0; 64] };
     Ok(std::array::from_fn(|lane| {
         let (index, offset) = (u64::from(indices[lane]), u64::from(offsets[lane].wrapping_add_signed(inst.imm)));
-        let address = descriptor.base + scalar_offset + index * descriptor.stride + offset;
+        let address = descriptor.base + scalar_offset + descriptor.offset_of(index, offset);
         Target { address, room: descriptor.room(index, offset, scalar_offset) }
     }))
 }
@@ -219,6 +242,9 @@ fn global_targets(inst: &Inst, wave: &Wave) -> [Target; 64] {
 }
 
 fn scratch(inst: &Inst, shape: Shape, wave: &mut Wave) -> Result<(), Fault> {
+    let address = (u64::from(wave.flat_scratch[1]) << 32 | u64::from(wave.flat_scratch[0])) & ADDRESS_BITS;
+    let is_set_up = wave.chip == Chip::Gfx1100 || address == SCRATCH_ADDRESS + u64::from(scratch_offset(wave.index));
+    require(is_set_up, "FLAT_SCRATCH is not the wave's scratch address")?;
     let declared = wave.scratch.len() / wave.lanes;
     let base = (wave.sgpr(inst.src[0], false) as u32).wrapping_add_signed(inst.imm);
     let offsets = if inst.src[1] == Reg::NONE { [0; 64] } else { *wave.vgpr(inst.src[1], 0) };

@@ -1,9 +1,11 @@
 //! The registers of one wave.
 
-use tepui_rdna::isa::{Inst, OperandType, Reg};
+use tepui_rdna::isa::{Chip, Inst, OperandType, Reg};
 use tepui_rdna::kernel::Launch;
 
+use super::exports::Exports;
 use super::float::FloatMode;
+use super::parameters::Parameters;
 use super::pending::Pending;
 
 pub type Vgpr = [u32; 64];
@@ -19,6 +21,7 @@ pub enum State {
 pub struct Wave {
     /// The position in the workgroup.
     pub index: usize,
+    pub chip: Chip,
     pub lanes: usize,
     pub state: State,
     /// The step to execute next.
@@ -29,13 +32,19 @@ pub struct Wave {
     pub vgprs: Vec<Vgpr>,
     /// Each lane's bytes, one lane after another.
     pub scratch: Vec<u8>,
+    /// What gfx1030's code has made the address of that.
+    pub flat_scratch: [u32; 2],
     pub float_mode: FloatMode,
     pub pending: Pending,
+    pub parameters: Parameters,
+    pub exports: Exports,
 }
 
 /// Bits that are a NaN as an f32 and as either f16, so that they spoil whatever is computed from them.
+pub const GARBAGE: u32 = 0x7fc0_7e00;
+
 fn garbage(rng: &mut fastrand::Rng) -> u32 {
-    rng.u32(..) | 0x7fc0_7e00
+    rng.u32(..) | GARBAGE
 }
 
 pub fn garbage_bytes(count: usize) -> Vec<u8> {
@@ -59,24 +68,32 @@ pub fn extend(bits: u64, ty: OperandType) -> u64 {
 impl Wave {
     pub fn new(launch: &Launch) -> Wave {
         let mut rng = fastrand::Rng::with_seed(0);
+        let vgprs = match launch.shared_vgprs {
+            0 => launch.vgprs.max(launch.input_vgprs()).max(1),
+            shared => launch.first_shared_vgpr() + shared,
+        };
         Wave {
             index: 0,
+            chip: launch.chip,
             lanes: launch.wave_size as usize,
             state: State::Running,
             next: 0,
             sgprs: std::array::from_fn(|index| if index == usize::from(Reg::NULL.0) { 0 } else { rng.u32(..) }),
             scc: true,
-            vgprs: (0..launch.vgprs.max(1)).map(|_| std::array::from_fn(|_| garbage(&mut rng))).collect(),
+            vgprs: (0..vgprs).map(|_| std::array::from_fn(|_| garbage(&mut rng))).collect(),
             scratch: garbage_bytes((launch.scratch_bytes * launch.wave_size) as usize),
             float_mode: FloatMode { bits: launch.float_mode, imprecise: false },
+            flat_scratch: [0; 2],
             pending: Pending::default(),
+            parameters: Parameters::default(),
+            exports: Exports::default(),
         }
     }
 
     /// Copies `blank`, keeping the allocations.
     pub fn reset(&mut self, blank: &Wave) {
         (self.state, self.next, self.sgprs, self.scc) = (blank.state, blank.next, blank.sgprs, blank.scc);
-        self.float_mode = blank.float_mode;
+        (self.float_mode, self.flat_scratch, self.exports) = (blank.float_mode, blank.flat_scratch, Exports::default());
         self.vgprs.clone_from(&blank.vgprs);
         self.scratch.clone_from(&blank.scratch);
         self.pending.finish_all();
@@ -102,6 +119,11 @@ impl Wave {
         let index = usize::from(reg.0);
         let high = if is_pair && reg != Reg::NULL { self.sgprs[index + 1] } else { 0 };
         u64::from(high) << 32 | u64::from(self.sgprs[index])
+    }
+
+    /// The words of a descriptor.
+    pub fn descriptor<const N: usize>(&self, first: Reg) -> [u32; N] {
+        std::array::from_fn(|dword| self.sgprs[usize::from(first.0) + dword])
     }
 
     pub fn set_sgpr(&mut self, reg: Reg, is_pair: bool, value: u64) {

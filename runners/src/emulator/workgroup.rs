@@ -1,13 +1,14 @@
 //! Takes the waves of a workgroup through the program, in turns.
 
-use tepui_rdna::check::{Queue, Step};
-use tepui_rdna::isa::{DEALLOC_VGPRS, Opcode, Reg};
+use tepui_rdna::check::Step;
+use tepui_rdna::isa::{Chip, DEALLOC_VGPRS, Format, GS_ALLOC_REQ, Opcode, Reg};
+use tepui_rdna::kernel::FLAT_SCRATCH;
 
 use super::launch::Setup;
 use super::memory::{CODE_ADDRESS, Memory};
 use super::program::{Instruction, Unit};
-use super::wave::{State, Wave, garbage_bytes};
-use super::{Error, Fault, Options, Statistics, lds, scalar, transfer, vector};
+use super::wave::{State, Vgpr, Wave, garbage_bytes};
+use super::{Error, Fault, Options, Statistics, exports, lds, parameters, scalar, transfer, vector};
 
 /// A wave that spins on what another will write must let that one run.
 const TURN: u64 = 100_000;
@@ -16,7 +17,7 @@ pub struct Workgroup<'a> {
     program: &'a [Instruction],
     setup: &'a Setup<'a>,
     options: Options,
-    waves: Vec<Wave>,
+    pub waves: Vec<Wave>,
     lds: Vec<u8>,
     blank_lds: Vec<u8>,
     workspace: Box<vector::Workspace>,
@@ -29,7 +30,7 @@ impl<'a> Workgroup<'a> {
             program,
             setup,
             options,
-            waves: vec![setup.blank_wave.clone(); setup.launch.waves_per_workgroup() as usize],
+            waves: Vec::new(),
             lds: Vec::new(),
             blank_lds: garbage_bytes(setup.launch.lds_bytes as usize),
             workspace: Box::default(),
@@ -37,12 +38,21 @@ impl<'a> Workgroup<'a> {
         }
     }
 
-    pub fn run(&mut self, id: [u32; 3], memory: &mut Memory) -> Result<(), Error> {
+    /// Runs `waves` fresh waves, to which `start` gives their system values.
+    pub fn run(
+        &mut self,
+        id: [u32; 3],
+        waves: u32,
+        memory: &mut Memory,
+        mut start: impl FnMut(&mut Wave),
+    ) -> Result<(), Error> {
         self.lds.clone_from(&self.blank_lds);
         memory.unfinished.clear();
-        for (wave, index) in self.waves.iter_mut().zip(0..) {
-            self.setup.start(wave, id, index);
-            wave.float_mode.imprecise = self.options.imprecise;
+        self.waves.resize_with(waves as usize, || self.setup.blank_wave.clone());
+        for (index, wave) in self.waves.iter_mut().enumerate() {
+            wave.reset(&self.setup.blank_wave);
+            (wave.index, wave.float_mode.imprecise) = (index, self.options.imprecise);
+            start(wave);
         }
         self.statistics.waves += self.waves.len() as u64;
         let mut budget = self.options.instruction_limit;
@@ -72,7 +82,9 @@ impl<'a> Workgroup<'a> {
     }
 
     fn take_turn(&mut self, index: usize, memory: &mut Memory, budget: &mut u64) -> Result<(), (&'a Step, Fault)> {
-        let wave = &mut self.waves[index];
+        let (wave, launch) = (&mut self.waves[index], self.setup.launch);
+        let first_shared =
+            if launch.shared_vgprs > 0 { Reg::vgpr(launch.first_shared_vgpr() as u16) } else { Reg::NONE };
         for _ in 0..TURN {
             if wave.state != State::Running {
                 break;
@@ -82,7 +94,12 @@ impl<'a> Workgroup<'a> {
             self.statistics.instructions += u64::from(is_counted);
             wave.next += 1;
             let inst = &step.decoded.inst;
-            let outcome = issue(step, queue, wave).and_then(|()| match unit {
+            if inst.op.info().format == Format::Vinterp {
+                wave.pending.wait(step);
+            }
+            let writes_shared = inst.dst[0] >= first_shared && inst.dst[0].is_vgpr();
+            let shared_before = writes_shared.then(|| *wave.vgpr(inst.dst[0], 0));
+            let outcome = wave.pending.issue(step, queue, wave.exec()).and_then(|()| match unit {
                 Unit::Control => control(self.program, step, wave),
                 Unit::Scalar => scalar::execute(inst, step.pc, wave),
                 Unit::Vector(operation) => vector::execute(inst, operation, wave, &mut self.workspace),
@@ -90,20 +107,25 @@ impl<'a> Workgroup<'a> {
                 Unit::ScalarMemory => transfer::scalar(inst, wave, memory),
                 Unit::VectorMemory(atomic) => transfer::vector(inst, queue, atomic, wave, memory),
                 Unit::Lds(atomic) => lds::execute(inst, atomic, wave, &mut self.lds, &memory.unfinished),
+                Unit::Parameter => parameters::execute(inst, wave),
+                Unit::Export => exports::execute(inst, launch, wave),
             });
             outcome.map_err(|fault| (step, fault))?;
+            if let Some(before) = &shared_before {
+                join_halves(wave.vgpr_mut(inst.dst[0], 0), before);
+            }
         }
         Ok(())
     }
 }
 
-fn issue(step: &Step, queue: Option<Queue>, wave: &mut Wave) -> Result<(), Fault> {
-    step.reads.iter().try_for_each(|&registers| wave.pending.check(registers, None))?;
-    step.writes.iter().try_for_each(|&registers| wave.pending.check(registers, queue))?;
-    if let Some(queue) = queue {
-        wave.pending.issue(queue, step.writes.first().copied());
+/// The halves of a shared VGPR are one, and the upper lanes write last.
+fn join_halves(register: &mut Vgpr, before: &Vgpr) {
+    for low in 0..32 {
+        let high = low + 32;
+        let value = register[if register[high] != before[high] || register[low] == before[low] { high } else { low }];
+        (register[low], register[high]) = (value, value);
     }
-    Ok(())
 }
 
 fn control(program: &[Instruction], step: &Step, wave: &mut Wave) -> Result<(), Fault> {
@@ -112,10 +134,14 @@ fn control(program: &[Instruction], step: &Step, wave: &mut Wave) -> Result<(), 
     let mode = inst.imm as u8 & 15;
     let mut is_taken = false;
     match inst.op {
-        s_nop | s_delay_alu | s_clause | s_waitcnt_depctr | s_waitcnt_expcnt | s_sleep | s_setprio | s_icache_inv => {}
+        s_nop | s_delay_alu | s_clause | s_waitcnt_depctr | s_sleep | s_setprio | s_icache_inv => {}
         s_set_inst_prefetch_distance => {}
-        s_sendmsg if inst.imm == DEALLOC_VGPRS => {}
-        s_waitcnt | s_waitcnt_vmcnt | s_waitcnt_lgkmcnt | s_waitcnt_vscnt => wave.pending.wait(step),
+        s_sendmsg if inst.imm == DEALLOC_VGPRS && wave.chip == Chip::Gfx1100 => {}
+        s_sendmsg if inst.imm == GS_ALLOC_REQ => exports::allocate(wave)?,
+        s_setreg_b32 if wave.chip == Chip::Gfx1030 && FLAT_SCRATCH.contains(&inst.imm) => {
+            wave.flat_scratch[usize::from(inst.imm == FLAT_SCRATCH[1])] = wave.scalar_source(inst, 0) as u32;
+        }
+        s_waitcnt | s_waitcnt_expcnt | s_waitcnt_vmcnt | s_waitcnt_lgkmcnt | s_waitcnt_vscnt => wave.pending.wait(step),
         s_round_mode => wave.float_mode.bits = wave.float_mode.bits & 0xf0 | mode,
         s_denorm_mode => wave.float_mode.bits = wave.float_mode.bits & 15 | mode << 4,
         s_barrier => wave.state = State::AtBarrier,

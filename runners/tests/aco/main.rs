@@ -23,9 +23,9 @@ fn recorded_cases() -> Vec<(String, Case)> {
     paths.iter().map(|path| (path.file_stem().unwrap().display().to_string(), Case::read(path).unwrap())).collect()
 }
 
-fn benchmark_pipelines() -> Vec<radv::Pipeline> {
+fn benchmark_pipelines(chip: Chip) -> Vec<radv::Pipeline> {
     let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
-    let pipelines = compile(&list, &folder_from_environment("TEPUI_GGML"));
+    let pipelines = compile(&list, &folder_from_environment("TEPUI_GGML"), chip);
     assert!(pipelines.len() >= 303);
     pipelines
 }
@@ -42,11 +42,11 @@ fn violation(kernel: &Kernel) -> Option<Violation> {
     (cause.pc > at.pc || between.any(|step| step.writes(*second))).then_some(violation)
 }
 
-fn acos_code_gives_the_recorded_results(wave_size: u32) {
+fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
     let mut cases = recorded_cases();
     cases.retain(|(_, case)| case.valid_at.contains(&wave_size));
     let lines = cases.iter().map(|(_, case)| case.list_line(wave_size));
-    let pipelines = compile(&lines.collect::<String>(), &folder_from_environment("TEPUI_GGML"));
+    let pipelines = compile(&lines.collect::<String>(), &folder_from_environment("TEPUI_GGML"), chip);
     assert_eq!(pipelines.len(), cases.len());
 
     let start = Instant::now();
@@ -59,33 +59,35 @@ fn acos_code_gives_the_recorded_results(wave_size: u32) {
         let mut dispatch = case.dispatch.clone();
         match emulator::run(&pipeline.kernel, &mut dispatch) {
             Ok(statistics) => {
-                println!("executed\t{name}\t{wave_size}\t{}", statistics.instructions);
+                println!("executed\t{name}\t{wave_size}\t{}\t{}", statistics.instructions, chip.name());
                 instructions += statistics.instructions;
                 failures.extend(case.judge(&dispatch.memory).err().map(|error| format!("{name}: {error}")));
             }
             Err(error) => failures.push(format!("{name}: {error}")),
         }
     }
-    println!("wave{wave_size}: {} cases, {instructions} instructions in {:.1?}", cases.len(), start.elapsed());
+    println!("{chip:?} wave{wave_size}: {} cases, {instructions} instructions in {:.1?}", cases.len(), start.elapsed());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
 #[ignore = "needs RADV and the recorded dispatches"]
 fn acos_wave32_code_gives_the_recorded_results() {
-    acos_code_gives_the_recorded_results(32);
+    Chip::ALL.into_iter().for_each(|chip| acos_code_gives_the_recorded_results(chip, 32));
 }
 
 #[test]
 #[ignore = "needs RADV and the recorded dispatches"]
 fn acos_wave64_code_gives_the_recorded_results() {
-    acos_code_gives_the_recorded_results(64);
+    Chip::ALL.into_iter().for_each(|chip| acos_code_gives_the_recorded_results(chip, 64));
 }
 
 #[test]
 #[ignore = "needs RADV and the benchmark pipelines"]
 fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
-    for radv::Pipeline { row, binary, kernel } in &benchmark_pipelines() {
+    for radv::Pipeline { row, binary, kernel } in
+        &Chip::ALL.map(benchmark_pipelines).into_iter().flatten().collect::<Vec<_>>()
+    {
         let (name, launch) = (&row["file"], &kernel.launch);
         assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
         let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
@@ -106,7 +108,7 @@ fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
 fn the_checkers_notice_a_wait_taken_out_of_acos_code() {
     let mut nop = Vec::new();
     encode(&Inst::new(Opcode::s_nop), Chip::Gfx1100, &mut nop);
-    let pipelines = benchmark_pipelines();
+    let pipelines = benchmark_pipelines(Chip::Gfx1100);
     for (op, least_percent) in [(Opcode::s_waitcnt, 90), (Opcode::s_waitcnt_depctr, 95)] {
         let (mut removed, mut caught) = (0, 0);
         for radv::Pipeline { kernel, .. } in pipelines.iter().filter(|it| it.kernel.instructions < 1000) {

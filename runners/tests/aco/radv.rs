@@ -7,8 +7,8 @@ use std::process::Command;
 
 use rspirv::dr::Operand;
 use rspirv::spirv::Decoration;
-use tepui_rdna::kernel::{Binding, DescriptorKind, Kernel};
-use tepui_runners::load::radv_pipeline;
+use tepui_rdna::kernel::{Binding, Chip, DescriptorKind, Kernel};
+use tepui_runners::load::{radv_layout, radv_shader};
 
 pub fn folder_from_environment(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} must be set")).into()
@@ -21,11 +21,17 @@ pub struct Pipeline {
     pub kernel: Kernel,
 }
 
+pub fn with_radv(chip: Chip) -> Command {
+    let mut command = Command::new("with-radv");
+    command.env("GPU", ["navi31", "navi21"][chip as usize]);
+    command
+}
+
 const TABLE: &str = "table.tsv";
 
 /// The folder with `vkpeer`'s dumps and its table. RADV is slow, so they are kept for the next run.
-fn dump(list: &str, modules: &Path) -> PathBuf {
-    let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((list, modules));
+fn dump(list: &str, modules: &Path, chip: Chip) -> PathBuf {
+    let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((list, modules, chip));
     let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("radv-{key:016x}"));
     if kept.exists() {
         return kept;
@@ -33,7 +39,7 @@ fn dump(list: &str, modules: &Path) -> PathBuf {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let list_path = folder.path().join("list.tsv");
     std::fs::write(&list_path, list).unwrap();
-    let output = Command::new("with-radv")
+    let output = with_radv(chip)
         .args(["vkpeer", "-n", "1"])
         .args([Path::new("--dump"), folder.path(), Path::new("-C"), modules, Path::new("-l"), &list_path])
         .output()
@@ -46,8 +52,8 @@ fn dump(list: &str, modules: &Path) -> PathBuf {
 }
 
 /// Compiles each line of a list in `vkpeer`'s format.
-pub fn compile(list: &str, modules: &Path) -> Vec<Pipeline> {
-    let folder = dump(list, modules);
+pub fn compile(list: &str, modules: &Path, chip: Chip) -> Vec<Pipeline> {
+    let folder = dump(list, modules, chip);
     let table = std::fs::read_to_string(folder.join(TABLE)).unwrap();
     let mut lines = table.lines().map(|line| line.split('\t').map(str::to_owned));
     let columns: Vec<String> = lines.next().unwrap().collect();
@@ -57,13 +63,13 @@ pub fn compile(list: &str, modules: &Path) -> Vec<Pipeline> {
         assert_eq!(row["status"], "ok", "{name}");
         let binary = std::fs::read(folder.join(name.replace('#', "_") + ".pipeline0.bin")).unwrap();
         let bindings = bindings(&modules.join(name.split('#').next().unwrap()));
-        let kernel = radv_pipeline(&binary, bindings).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let kernel = radv_shader(&binary, chip, bindings).unwrap_or_else(|error| panic!("{name}: {error}"));
         Pipeline { row, binary, kernel }
     });
     pipelines.collect()
 }
 
-/// RADV packs the buffers that a module declares in each set in binding order.
+/// The buffers that a module declares.
 fn bindings(module: &Path) -> Vec<Binding> {
     let module = rspirv::dr::load_bytes(std::fs::read(module).unwrap()).unwrap();
     let definitions: HashMap<_, _> = module.types_global_values.iter().map(|inst| (inst.result_id, inst)).collect();
@@ -83,11 +89,7 @@ fn bindings(module: &Path) -> Vec<Binding> {
         let count = is_array.then(|| definitions[&operand_of(pointee, 1)].operands[0].unwrap_literal_bit32());
         ((sets[&variable], binding), count.unwrap_or(1))
     });
-    let mut sizes = HashMap::new();
-    let place = |((set, binding), count)| {
-        let size = sizes.entry(set).or_insert(0);
-        *size += 16 * count;
-        Binding { set, binding, kind: DescriptorKind::Buffer, offset: *size - 16 * count, stride: 16, count }
-    };
-    counts.collect::<BTreeMap<(u32, u32), u32>>().into_iter().map(place).collect()
+    let binding =
+        |((set, binding), count)| Binding { set, binding, kind: DescriptorKind::Buffer, offset: 0, stride: 0, count };
+    radv_layout(counts.collect::<BTreeMap<(u32, u32), u32>>().into_iter().map(binding).collect(), 0)
 }

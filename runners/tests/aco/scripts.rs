@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
+use tepui_rdna::kernel::Chip;
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::emulator;
@@ -27,7 +28,10 @@ const EXCUSED: [&str; 8] = [
     "copy_memory_two_invocations",
 ];
 
+const MODES: [(Chip, u32); 4] = [(Chip::Gfx1100, 32), (Chip::Gfx1100, 64), (Chip::Gfx1030, 32), (Chip::Gfx1030, 64)];
+
 struct Aco {
+    chip: Chip,
     wave_size: u32,
 }
 
@@ -40,7 +44,7 @@ impl Device for Aco {
         let file = format!("{:016x}.spv", BuildHasherDefault::<DefaultHasher>::new().hash_one(&pipeline.spirv));
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(&file), &pipeline.spirv)).unwrap();
         let line = pipeline.list_line(&file, pipeline.subgroup_size(&[self.wave_size])?);
-        let kernel = compile(&line, &folder).remove(0).kernel;
+        let kernel = compile(&line, &folder, self.chip).remove(0).kernel;
         violation(&kernel).map_or(Ok(()), |violation| Err(Stop::fail(violation)))?;
         emulator::run(&kernel, dispatch).map(drop).map_err(Stop::fail)
     }
@@ -80,11 +84,13 @@ fn acos_code_passes_the_scripts() {
     let mut scripts = scripts();
     scripts.retain(|(path, _)| !EXCUSED.iter().any(|part| path.to_string_lossy().contains(part)));
     let outcomes = scripts.iter().flat_map(|(path, script)| {
-        [32, 64].map(|wave_size| script.run(&mut Aco { wave_size }, &tools()).map_err(|stop| (path, wave_size, stop)))
+        MODES.map(|(chip, wave_size)| {
+            script.run(&mut Aco { chip, wave_size }, &tools()).map_err(|stop| (path, chip, wave_size, stop))
+        })
     });
     let (passes, mut stops): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);
     stops.retain(|outcome| matches!(outcome, Err((.., Stop::Fail(_)))));
-    assert!(passes.len() >= 2 * 343 && stops.is_empty(), "{} passed, but not {stops:#?}", passes.len());
+    assert!(passes.len() >= MODES.len() * 343 && stops.is_empty(), "{} passed, but not {stops:#?}", passes.len());
 }
 
 /// The others compare two results with each other, or expect their input back.

@@ -1,8 +1,8 @@
-//! The pipeline hazards of gfx1100, under LLVM's names. Those of parameter loads cannot arise in compute code.
+//! The pipeline hazards of gfx1100, under LLVM's names. gfx1030 has none.
 
 use super::paths::Danger;
 use super::{Problem, Step};
-use crate::isa::{Flags, Format, Opcode, OperandType, Reg, depctr};
+use crate::isa::{Flags, Format, Opcode, OperandType, ParameterFields, Reg, depctr};
 
 /// Each counts the vector ALU instructions that have come since, where the distance matters.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -83,8 +83,7 @@ impl Danger for Hazard {
             Hazard::FirstWrite { reg, vectors, exec_changed } => {
                 let seconds = step.written().filter(|second| exec_changed && is_vector && second.is_vgpr());
                 left.extend(seconds.map(|second| Hazard::SecondWrite { regs: [reg, second], vectors: 0 }));
-                let writes_exec = info.has(Flags::WRITES_EXEC) || step.writes(Reg::EXEC) || step.writes(Reg::EXEC_HI);
-                let exec_changed = exec_changed || (info.format.is_salu() && writes_exec);
+                let exec_changed = exec_changed || (info.format.is_salu() && step.writes_exec());
                 (later(vectors) < 3).then_some(Hazard::FirstWrite { reg, vectors: later(vectors), exec_changed })
             }
             Hazard::SecondWrite { regs: [first, second], .. }
@@ -126,13 +125,18 @@ fn is_matrix_factor(step: &Step, reg: Reg) -> bool {
         && step.reads[..2].iter().any(|factor| factor.numbers().contains(&reg.0.into()))
 }
 
-fn waits_for(step: &Step, wanted: i32) -> bool {
+pub fn waits_for(step: &Step, wanted: i32) -> bool {
     step.op() == Opcode::s_waitcnt_depctr && depctr::covers(step.decoded.inst.imm, wanted)
 }
 
-/// Vector memory and LDS instructions wait for the vector ALU by themselves.
-fn drains_vector_results(step: &Step) -> bool {
-    step.format().is_vmem() || step.format() == Format::Ds || waits_for(step, depctr::VALU_RESULTS)
+/// Vector memory and LDS instructions and exports wait for the vector ALU by themselves.
+pub fn drains_vector_results(step: &Step) -> bool {
+    match step.format() {
+        Format::Ldsdir => ParameterFields::unpack(step.decoded.inst.imm).wait_vdst == 0,
+        format => {
+            format.is_vmem() || matches!(format, Format::Ds | Format::Exp) || waits_for(step, depctr::VALU_RESULTS)
+        }
+    }
 }
 
 /// Whether the vector ALU's writes of `vcc`, or of the other SGPRs, are over after this step. The scalar unit waits

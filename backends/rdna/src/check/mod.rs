@@ -1,6 +1,7 @@
 //! Static checks, which share no logic with the phases that they check. All but that of registers see only the words.
 
 mod hazards;
+mod parameters;
 mod paths;
 mod registers;
 mod steps;
@@ -9,7 +10,7 @@ mod waits;
 
 use tepui_core::shader::Stage;
 
-use crate::isa::{CODE_END, Chip, DecodeError, OperandError, Reg};
+use crate::isa::{CODE_END, Chip, DecodeError, Format, OperandError, Reg};
 use crate::kernel::Kernel;
 pub use steps::{Step, steps};
 pub use waits::Queue;
@@ -60,6 +61,8 @@ pub enum Problem {
     MisplacedDealloc,
     #[error("no wait covers the load of {0}")]
     MissingWait(Reg),
+    #[error("{0} changes before a wait covers the export that reads it")]
+    ExportInFlight(Reg),
     #[error("the VGPRs are freed while a scratch store is in flight")]
     ScratchStoreInFlight,
     #[error("VcmpxPermlane hazard: no vector instruction separates this from a v_cmpx")]
@@ -72,6 +75,8 @@ pub enum Problem {
     MaskWrite { reg: Reg, by_vector: bool },
     #[error("WMMA hazard: a factor is the result of the preceding WMMA")]
     MatrixFactor,
+    #[error("LdsDirect hazard: a parameter is loaded into {0} while an earlier instruction may still use it")]
+    LdsDirect(Reg),
 }
 
 /// Checks a kernel's instructions, and what the hardware needs around them.
@@ -97,5 +102,8 @@ pub fn kernel(kernel: &Kernel) -> Result<(), Violation> {
 pub fn instructions(kernel: &Kernel) -> Result<(), Violation> {
     let steps = steps(kernel)?;
     paths::follow::<waits::InFlight>(&steps)?;
-    paths::follow::<hazards::Hazard>(&steps)
+    if steps.iter().any(|step| step.format() == Format::Ldsdir) {
+        paths::follow::<parameters::Used>(&steps)?;
+    }
+    if kernel.launch.chip == Chip::Gfx1100 { paths::follow::<hazards::Hazard>(&steps) } else { Ok(()) }
 }

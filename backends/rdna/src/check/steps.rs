@@ -38,7 +38,7 @@ impl Step {
     }
 
     pub(super) fn frees_vgprs(&self) -> bool {
-        self.op() == Opcode::s_sendmsg && self.decoded.inst.imm == DEALLOC_VGPRS
+        self.chip == Chip::Gfx1100 && self.op() == Opcode::s_sendmsg && self.decoded.inst.imm == DEALLOC_VGPRS
     }
 
     pub(super) fn read(&self) -> impl Iterator<Item = Reg> {
@@ -55,6 +55,10 @@ impl Step {
 
     pub fn writes(&self, reg: Reg) -> bool {
         self.writes.iter().any(|range| range.numbers().contains(&reg.0.into()))
+    }
+
+    pub fn writes_exec(&self) -> bool {
+        self.op().info().has(Flags::WRITES_EXEC) || self.writes(Reg::EXEC) || self.writes(Reg::EXEC_HI)
     }
 }
 

@@ -2,53 +2,86 @@
 
 use super::paths::Danger;
 use super::{Problem, Step};
-use crate::isa::{Format, Opcode, Reg, Wait};
+use crate::isa::{ExportFields, Format, Opcode, Reg, Wait};
 
 /// Operations of one kind finish in order, except scalar loads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Queue {
     VectorLoad,
+    /// Counted in order with the other vector loads, but it may write its registers before or after them.
+    Sample,
     VectorStore,
     Lds,
     ScalarLoad,
+    Parameter,
+    PixelExport,
+    PositionExport,
+    OtherExport,
 }
 
 impl Queue {
+    pub const ALL: [Queue; 9] = {
+        use Queue::*;
+        [VectorLoad, Sample, VectorStore, Lds, ScalarLoad, Parameter, PixelExport, PositionExport, OtherExport]
+    };
+
     /// The hardware stalls rather than let a counter pass this.
-    pub const CAPACITY: u8 = 63;
+    pub fn capacity(self) -> u8 {
+        if self as u8 >= Queue::Parameter as u8 { Wait::NONE.exp } else { Wait::NONE.vm }
+    }
+
+    /// The queue that stands for all those that are counted in order with this one.
+    pub fn order(self) -> Queue {
+        if self == Queue::Sample { Queue::VectorLoad } else { self }
+    }
 }
 
 impl Step {
     pub fn queue(&self) -> Option<Queue> {
-        match self.format() {
-            Format::Smem => Some(Queue::ScalarLoad),
-            Format::Ds => Some(Queue::Lds),
-            format if !format.is_vmem() || self.op().info().sources == 0 => None,
-            _ if self.writes.is_empty() => Some(Queue::VectorStore),
-            _ => Some(Queue::VectorLoad),
-        }
+        Some(match self.format() {
+            Format::Smem => Queue::ScalarLoad,
+            Format::Ds => Queue::Lds,
+            Format::Ldsdir => Queue::Parameter,
+            Format::Exp => match ExportFields::unpack(self.decoded.inst.imm).target.0 {
+                ..12 => Queue::PixelExport,
+                12..16 => Queue::PositionExport,
+                _ => Queue::OtherExport,
+            },
+            format if !format.is_vmem() || self.op().info().sources == 0 => return None,
+            _ if self.writes.is_empty() => Queue::VectorStore,
+            _ if self.op().has_sampler() => Queue::Sample,
+            _ => Queue::VectorLoad,
+        })
     }
 
-    /// How many operations of a queue may still be in flight after this step, if it waits for that queue.
+    /// How many operations of a queue may still be in flight when this step executes, if it waits for that queue.
     pub fn waits_for(&self, queue: Queue) -> Option<u8> {
-        let imm = self.decoded.inst.imm;
-        let count = match (self.op(), queue) {
-            (Opcode::s_waitcnt, Queue::VectorLoad) => Wait::unpack(imm).vm,
-            (Opcode::s_waitcnt, Queue::Lds | Queue::ScalarLoad) => Wait::unpack(imm).lgkm,
-            (Opcode::s_waitcnt_vmcnt, Queue::VectorLoad)
-            | (Opcode::s_waitcnt_vscnt, Queue::VectorStore)
-            | (Opcode::s_waitcnt_lgkmcnt, Queue::Lds | Queue::ScalarLoad) => imm as u8 & Queue::CAPACITY,
-            _ => return None,
+        let (op, imm) = (self.op(), self.decoded.inst.imm);
+        let (alone, together) = match queue {
+            Queue::VectorLoad | Queue::Sample => (Opcode::s_waitcnt_vmcnt, Some(Wait::unpack(imm).vm)),
+            Queue::VectorStore => (Opcode::s_waitcnt_vscnt, None),
+            Queue::Lds | Queue::ScalarLoad => (Opcode::s_waitcnt_lgkmcnt, Some(Wait::unpack(imm).lgkm)),
+            _ if self.format() == Format::Vinterp => (op, None),
+            _ => (Opcode::s_waitcnt_expcnt, Some(Wait::unpack(imm).exp)),
         };
+        let count =
+            if op == alone { imm as u8 & queue.capacity() } else { together.filter(|_| op == Opcode::s_waitcnt)? };
         (queue != Queue::ScalarLoad || count == 0).then_some(count)
     }
 }
 
-/// A load of one register, or a scratch store.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Access {
+    Load(Reg),
+    /// An export reads its registers, and `exec`, some time after it issues.
+    Export(Reg),
+    ScratchStore,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct InFlight {
     queue: Queue,
-    loaded: Option<Reg>,
+    access: Access,
     /// How many operations have joined the queue behind it.
     younger: u8,
 }
@@ -56,19 +89,30 @@ pub struct InFlight {
 impl Danger for InFlight {
     fn raise(step: &Step, raised: &mut Vec<InFlight>) {
         let Some(queue) = step.queue() else { return };
-        let is_scratch_store = queue == Queue::VectorStore && step.format() == Format::Scratch;
-        let loaded = step.written().map(Some).chain(is_scratch_store.then_some(None));
-        raised.extend(loaded.map(|loaded| InFlight { queue, loaded, younger: 0 }));
+        let mut add = |access| raised.push(InFlight { queue, access, younger: 0 });
+        match step.format() {
+            Format::Exp => step.read().chain([Reg::EXEC]).map(Access::Export).for_each(add),
+            Format::Scratch if queue == Queue::VectorStore => add(Access::ScratchStore),
+            _ => step.written().map(Access::Load).for_each(add),
+        }
     }
 
     fn pass(mut self, step: &Step, left: &mut Vec<InFlight>) -> Result<(), Problem> {
-        let follows_in_order = step.queue() == Some(self.queue) && self.queue != Queue::ScalarLoad;
-        match self.loaded {
-            Some(reg) if step.reads(reg) || (step.writes(reg) && !follows_in_order) => Err(Problem::MissingWait(reg)),
-            None if step.frees_vgprs() => Err(Problem::ScratchStoreInFlight),
+        if self.younger >= step.waits_for(self.queue).unwrap_or(self.queue.capacity()) {
+            return Ok(());
+        }
+        let follows = step.queue().filter(|_| self.queue != Queue::ScalarLoad);
+        match self.access {
+            Access::Load(reg) if step.reads(reg) || (step.writes(reg) && follows != Some(self.queue)) => {
+                Err(Problem::MissingWait(reg))
+            }
+            Access::Export(reg) if step.writes(reg) || (reg == Reg::EXEC && step.writes_exec()) => {
+                Err(Problem::ExportInFlight(reg))
+            }
+            Access::ScratchStore if step.frees_vgprs() => Err(Problem::ScratchStoreInFlight),
             _ => {
-                self.younger += u8::from(follows_in_order);
-                left.extend((self.younger < step.waits_for(self.queue).unwrap_or(Queue::CAPACITY)).then_some(self));
+                self.younger += u8::from(follows.map(Queue::order) == Some(self.queue.order()));
+                left.push(self);
                 Ok(())
             }
         }

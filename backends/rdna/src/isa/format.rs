@@ -1,20 +1,8 @@
 //! The numbers by which descriptors and typed loads name the uncompressed colour formats.
 
-use super::Chip;
+pub use tepui_core::texel::Numeric;
 
-/// How the bits of a channel are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numeric {
-    Unorm,
-    Snorm,
-    Uscaled,
-    Sscaled,
-    Uint,
-    Sint,
-    Float,
-    /// Only for images.
-    Srgb,
-}
+use super::Chip;
 
 /// The widths of the channels from the lowest bits up, and then for each chip the number that the first kind has.
 type Row = (&'static [u8], &'static [Numeric], [u8; Chip::ALL.len()]);
@@ -40,6 +28,7 @@ const ROWS: &[Row] = {
         (&[8], &[Srgb], [64, 128]),
         (&[8, 8], &[Srgb], [65, 129]),
         (&[8, 8, 8, 8], &[Srgb], [66, 130]),
+        (&[24], &[Unorm], [76, 141]),
         (&[5, 6, 5], &[Unorm], [68, 133]),
         (&[5, 5, 5, 1], &[Unorm], [69, 134]),
         (&[1, 5, 5, 5], &[Unorm], [70, 135]),

@@ -412,7 +412,8 @@ opcodes! {
         (B32, B32, I32) -> (I32) NO_DPP SIGN_SELECT CLAMP COMMUTATIVE: v_dot4_i32_iu8 = 22/_, v_dot8_i32_iu4 = 24/_;
         (B32, B32, B32) -> (B32) NO_DPP CLAMP COMMUTATIVE: v_dot4_u32_u8 = 23/23, v_dot8_u32_u4 = 25/25;
         (B32, B32, I32) -> (I32) NO_DPP CLAMP COMMUTATIVE: v_dot4_i32_i8 = _/22, v_dot8_i32_i4 = _/24;
-        (PackedB16, PackedB16, B32) -> (B32) NO_DPP CLAMP COMMUTATIVE: v_dot2_i32_i16 = _/20, v_dot2_u32_u16 = _/21;
+        (PackedB16, PackedB16, I32) -> (I32) NO_DPP CLAMP COMMUTATIVE: v_dot2_i32_i16 = _/20;
+        (PackedB16, PackedB16, B32) -> (B32) NO_DPP CLAMP COMMUTATIVE: v_dot2_u32_u16 = _/21;
         (PackedBf16, PackedBf16, F32) -> (F32) CLAMP COMMUTATIVE: v_dot2_f32_bf16 = 26/_;
         (F32, F32, F32) -> (F32) MIX CLAMP COMMUTATIVE: v_fma_mix_f32 = 32/32;
         (F32, F32, F32) -> (F16) MIX CLAMP COMMUTATIVE: v_fma_mixlo_f16 = 33/33, v_fma_mixhi_f16 = 34/34;

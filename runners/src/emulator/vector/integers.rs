@@ -1,6 +1,6 @@
 //! Integer and bit operations. Sources come extended as their types say, and results are cut or saturated later.
 
-use tepui_rdna::isa::{Opcode, OperandType};
+use tepui_rdna::isa::{Flags, Opcode, OperandType};
 
 use super::{Compute, Inputs, Lanewise};
 use crate::emulator::scalar::{count_leading_signs, count_leading_zeros, count_trailing_zeros, low_bits};
@@ -172,8 +172,9 @@ fn bytewise(op: Opcode) -> Option<Compute> {
         v_sat_pk_u8_i16 => {
             each_lane!(|a: i64| i64::from(a as i16).clamp(0, 255) | i64::from((a >> 16) as i16).clamp(0, 255) << 8)
         }
-        v_dot4_u32_u8 | v_dot4_i32_iu8 => dot::<8>,
-        v_dot8_u32_u4 | v_dot8_i32_iu4 => dot::<4>,
+        v_dot2_u32_u16 | v_dot2_i32_i16 => dot::<16>,
+        v_dot4_u32_u8 | v_dot4_i32_iu8 | v_dot4_i32_i8 | v_dot4c_i32_i8 => dot::<8>,
+        v_dot8_u32_u4 | v_dot8_i32_iu4 | v_dot8_i32_i4 => dot::<4>,
         _ => return None,
     })
 }
@@ -189,7 +190,9 @@ fn select_byte(bytes: i64, selector: i64) -> i64 {
 
 fn dot<const BITS: i64>(inputs: &Inputs, results: &mut [u64]) {
     let [a, b, c, _] = &inputs.sources;
-    let [a_is_signed, b_is_signed] = [1, 2].map(|bit| inputs.inst.modifiers.neg & bit != 0);
+    let info = inputs.inst.op.info();
+    let always_signed = info.dst[0].is_signed() && !info.has(Flags::SIGN_SELECT);
+    let [a_is_signed, b_is_signed] = [1, 2].map(|bit| always_signed || inputs.inst.modifiers.neg & bit != 0);
     for (lane, result) in results.iter_mut().enumerate() {
         let product = |index| {
             low_bits(a[lane] as i64 >> (index * BITS), BITS, a_is_signed)

@@ -132,5 +132,5 @@ fn indexed(base: Reg, wave: &Wave) -> Result<Reg, Fault> {
         return Err(Fault::UndeclaredVgpr { used, declared });
     }
     let reg = Reg::vgpr(used as u16);
-    wave.pending.check(RegRange { first: reg, dwords: 1 }, None).map(|()| reg)
+    wave.pending.check(RegRange { first: reg, dwords: 1 }, wave.exec(), None).map(|()| reg)
 }

@@ -1,11 +1,12 @@
 //! From registers to 64-bit lanes and back, with the modifiers and float modes on the way.
 
-use tepui_rdna::isa::{Flags, Format, Inst, Opcode, OperandType};
+use tepui_rdna::isa::{Flags, Form, Format, Inst, Opcode, OperandType, SdwaFields};
 
 use super::Lanewise;
 use crate::emulator::Fault;
 use crate::emulator::float::{Float, FloatMode, worst_neighbour};
-use crate::emulator::wave::{Vgpr, Wave, extend};
+use crate::emulator::scalar::low_bits;
+use crate::emulator::wave::{Vgpr, Wave, extend, lanes_of};
 
 /// Which half of a packed result is being computed. Every other result counts as low.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +75,11 @@ fn interpret(inst: &Inst, index: usize, operation: Lanewise, half: Half, mode: F
     let modifiers = inst.modifiers;
     let [op_sel, op_sel_hi, neg, abs] =
         [modifiers.op_sel, modifiers.op_sel_hi, modifiers.neg, modifiers.abs].map(|mask| mask >> index & 1 != 0);
+    if inst.form == Form::Sdwa {
+        let fields = SdwaFields::unpack(inst.imm);
+        let (first, count) = fields.src[index].bits();
+        map(lanes, |bits| low_bits((bits >> first) as i64, count.into(), fields.sign_extends[index]) as u32 as u64);
+    }
     let is_vop3p = info.format == Format::Vop3p;
     let mut ty = inst.src_type(index);
     let (mut is_high, mut neg, mut abs) = (op_sel && ty.bits() == 16, neg, abs);
@@ -159,6 +165,9 @@ fn round(inst: &Inst, operation: Lanewise, float: Float, mode: FloatMode, lanes:
 /// Writes the active lanes. A 16-bit result leaves the other half of its register alone.
 pub fn write(inst: &Inst, results: &[u64], active: u64, wave: &mut Wave) {
     let ty = inst.op.info().dst[0];
+    if inst.form == Form::Sdwa {
+        return write_selection(inst, results, active, wave);
+    }
     let is_high = inst.modifiers.op_sel & 8 != 0 || inst.op == Opcode::v_fma_mixhi_f16;
     let (shift, written) = match (ty.bits(), is_high) {
         (16, true) => (16, 0xffff_0000),
@@ -175,5 +184,17 @@ pub fn write(inst: &Inst, results: &[u64], active: u64, wave: &mut Wave) {
         } else {
             lanes.for_each(|(old, &result)| *old = merge(*old, result));
         }
+    }
+}
+
+fn write_selection(inst: &Inst, results: &[u64], active: u64, wave: &mut Wave) {
+    let SdwaFields { dst, unused, .. } = SdwaFields::unpack(inst.imm);
+    let (first, count) = dst.bits();
+    let width = count.min(inst.op.info().dst[0].bits());
+    let kept = if unused == SdwaFields::PRESERVE { !(u32::MAX >> (32 - count) << first) } else { 0 };
+    let register = wave.vgpr_mut(inst.dst[0], 0);
+    for lane in lanes_of(active) {
+        let field = low_bits(results[lane] as i64, width.into(), unused == SdwaFields::SIGN_EXTEND) as u32;
+        register[lane] = register[lane] & kept | field << first;
     }
 }

@@ -6,7 +6,7 @@ use tepui_core::shader::{Info, Shader, ShaderView, Stage};
 use tepui_core::{Result, invalid, text, unsupported};
 use tepui_frontend::{Source, SpecValue};
 
-use crate::{Kernel, Target, named_schedule};
+use crate::{Kernel, PipelineState, Target, named_schedule};
 
 /// The stage at which the IR is final. A schedule without one makes only IR.
 pub const BACKEND: &str = "backend";
@@ -27,6 +27,8 @@ pub struct Options {
     pub subgroup_size: u32,
     /// Whether buffer accesses out of range must read zero and write nothing.
     pub robust: bool,
+    /// The layouts and formats that hardware code is made for.
+    pub state: PipelineState,
 }
 
 /// How far a compile goes.
@@ -40,8 +42,8 @@ pub enum Goal {
 /// The state of a compile, just after a system has run.
 pub struct Observation<'a> {
     pub report: Report<'a>,
-    world: &'a World,
-    shader: Entity,
+    pub(crate) world: &'a World,
+    pub(crate) shader: Entity,
 }
 
 impl Observation<'_> {
@@ -53,8 +55,8 @@ impl Observation<'_> {
 /// Compiles shaders for one target by one schedule. A result depends on the module and the options alone.
 pub struct Compiler {
     target: Target,
-    world: World,
-    shader: Entity,
+    pub(crate) world: World,
+    pub(crate) shader: Entity,
     runner: Runner,
     has_backend: bool,
 }
@@ -99,11 +101,29 @@ impl Compiler {
         spirv: &[u8],
         options: &Options,
         goal: Goal,
+        observe: impl FnMut(&Observation) -> Result<()>,
+    ) -> Result<()> {
+        self.run_as(spirv, options, options.stage, goal, observe)
+    }
+
+    pub(crate) fn run_as(
+        &mut self,
+        spirv: &[u8],
+        options: &Options,
+        stage: Option<Stage>,
+        goal: Goal,
         mut observe: impl FnMut(&Observation) -> Result<()>,
     ) -> Result<()> {
-        self.start(spirv, options)?;
+        self.start(spirv, options, stage)?;
         let (shader, stop) = (self.shader, (goal == Goal::Ir && self.has_backend).then_some(BACKEND));
         self.runner.run(&mut self.world, shader, stop, |world, report| observe(&Observation { report, world, shader }))
+    }
+
+    /// Goes on from where [`Goal::Ir`] stops.
+    pub(crate) fn finish(&mut self, mut observe: impl FnMut(&Observation) -> Result<()>) -> Result<()> {
+        let shader = self.shader;
+        let observe = |world: &World, report: Report| observe(&Observation { report, world, shader });
+        self.runner.resume(&mut self.world, shader, BACKEND, observe)
     }
 
     /// The IR, as the last compile left it.
@@ -116,9 +136,9 @@ impl Compiler {
         self.target.kernel(&self.world).ok_or_else(|| invalid!("the schedule makes no code"))
     }
 
-    fn start(&mut self, spirv: &[u8], options: &Options) -> Result<()> {
+    fn start(&mut self, spirv: &[u8], options: &Options, stage: Option<Stage>) -> Result<()> {
         Shader::reset(&mut self.world, self.shader);
-        self.target.forget_kernel(&mut self.world);
+        self.target.start(&mut self.world, &options.state);
         let size = options.subgroup_size;
         if size != 0 && !(size.is_power_of_two() && (4..=64).contains(&size)) {
             return Err(unsupported!("subgroups of {size} lanes"));
@@ -135,10 +155,10 @@ impl Compiler {
             }
             info.subgroup_size = size;
         }
-        info.robust |= options.robust;
+        info.robust |= options.robust || options.state.robust;
         let mut source = self.world.resource_mut::<Source>();
         source.entry.clone_from(&options.entry);
-        source.stage = options.stage;
+        source.stage = stage;
         source.spec_values.clone_from(&options.spec_values);
         if text.is_none() {
             return source.load(spirv);

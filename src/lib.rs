@@ -14,10 +14,12 @@
 //! ```
 
 mod compiler;
+mod linker;
 mod schedules;
 mod target;
 
 pub use compiler::{BACKEND, Compiler, Goal, Observation, Options};
+pub use linker::Linker;
 pub use schedules::{SCHEDULE_NAMES, named_schedule, schedule_text};
 pub use target::Target;
 pub use tepui_core as ir;
@@ -27,3 +29,4 @@ pub use tepui_core::{Error, Result};
 pub use tepui_frontend::SpecValue;
 pub use tepui_rdna as rdna;
 pub use tepui_rdna::kernel::Kernel;
+pub use tepui_rdna::state::PipelineState;

@@ -2,10 +2,10 @@
 
 use bevy_ecs::prelude::*;
 use tepui_core::schedule::SystemInfo;
+use tepui_rdna::kernel::Chip;
+use tepui_rdna::{Output, Pipeline};
 
-use tepui_rdna::Output;
-
-use crate::{Kernel, Schedule};
+use crate::{Kernel, PipelineState, Schedule};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -14,6 +14,8 @@ pub enum Target {
     /// AMD RDNA3, as in the Radeon RX 7900
     #[default]
     Gfx1100,
+    /// AMD RDNA2, as in the Radeon RX 6800
+    Gfx1030,
 }
 
 impl Target {
@@ -35,10 +37,11 @@ impl Target {
     }
 
     pub(crate) fn install(self, world: &mut World) {
-        Output::install(world);
+        Output::install(world, if self == Target::Gfx1030 { Chip::Gfx1030 } else { Chip::Gfx1100 });
     }
 
-    pub(crate) fn forget_kernel(self, world: &mut World) {
+    pub(crate) fn start(self, world: &mut World, state: &PipelineState) {
+        world.resource_mut::<Pipeline>().state.copy_from(state);
         world.resource_mut::<Output>().reset();
     }
 

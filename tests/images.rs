@@ -56,7 +56,7 @@ fn dispatch() -> Dispatch {
 fn run(wave: &str, op: &str, change: impl FnOnce(&mut Dispatch)) -> Result<[Vec<u8>; 2]> {
     let mut world = World::new();
     let shader = Shader::spawn(&mut world);
-    tepui_rdna::Output::install(&mut world);
+    tepui_rdna::Output::install(&mut world, Default::default());
     text::parse(&SHADER.replace("WAVE", wave).replace("OP", op), &mut world, shader)?;
     let (mut interpreted, mut emulated) = (dispatch(), dispatch());
     interp::run(&ShaderView::new(&world, shader), &mut interpreted, interp::Options::default()).unwrap();

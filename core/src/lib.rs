@@ -26,3 +26,14 @@ pub use error::{Error, Progress, Result};
 pub use op::{Class, Op};
 pub use rewriter::{Edit, Rewriter};
 pub use shape::Shape;
+
+/// The positions of the bits that are set, from the lowest.
+#[inline]
+pub fn set_bits(mask: impl Into<u128>) -> impl Iterator<Item = u32> {
+    let mut mask = mask.into();
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros());
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tepui::ir::View;
 use tepui::{Compiler, Goal, Target, rdna};
 
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// What to make
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
+    /// Link two inputs: a vertex shader, then a fragment shader
+    #[arg(long)]
+    link: bool,
     /// Print no statistics
     #[arg(short, long)]
     quiet: bool,
@@ -78,6 +81,9 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let session = Session::new(&arguments.setup, arguments.target)?;
     let jobs = arguments.inputs.jobs()?;
     let work: Vec<_> = jobs.iter().zip(output_paths(arguments, &jobs)?).collect();
+    if arguments.link {
+        return link(arguments, &session, &work);
+    }
     let mut all_well = true;
     let compile = |(job, output): &(&Job, Option<PathBuf>)| compile(arguments, &session, job, output.as_deref());
     arguments.threads.for_each(&work, compile, |(job, _), outcome| {
@@ -113,23 +119,43 @@ fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBu
 
 /// Returns what is to be printed.
 fn compile(arguments: &Arguments, session: &Session, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
-    let (spirv, emit) = (read_module(&job.path)?, arguments.emit);
+    let spirv = read_module(&job.path)?;
     session.with_compiler(|compiler| {
-        session.compile(compiler, &spirv, &job.options, emit.goal())?;
-        let statistics = statistics(compiler, emit.goal())?;
-        let mut printed = Vec::new();
-        match output {
-            Some(path) => outputs::write(path, &emit.make(compiler)?)?,
-            None if emit.is_text() => printed = emit.make(compiler)?,
-            None => {}
-        }
-        if !arguments.quiet {
-            // After a listing it is a comment, so that the listing can still be assembled or parsed.
-            let comment = if printed.is_empty() { "" } else { "; " };
-            writeln!(printed, "{comment}{}: {statistics}", job.name)?;
-        }
-        Ok(printed)
+        session.compile(compiler, &spirv, &job.options, arguments.emit.goal())?;
+        deliver(arguments, compiler, job, output)
     })
+}
+
+fn link(arguments: &Arguments, session: &Session, work: &[(&Job, Option<PathBuf>)]) -> Outcome {
+    let [(vertex, _), (fragment, _)] = work else {
+        return Err(Usage("--link takes two inputs: a vertex shader, then a fragment shader".into()).into());
+    };
+    let read = |job: &Job| read_module(&job.path).with_context(|| job.name.clone());
+    let shaders = [(&*read(vertex)?, &vertex.options), (&*read(fragment)?, &fragment.options)];
+    let mut linker = session.linker()?;
+    let compilers = linker.run(shaders, arguments.emit.goal(), |step| session.observe(step));
+    let compilers = compilers.with_context(|| format!("{} with {}", vertex.name, fragment.name))?;
+    for (compiler, (job, output)) in compilers.iter().zip(work) {
+        std::io::stdout().write_all(&deliver(arguments, compiler, job, output.as_deref())?)?;
+    }
+    Ok(true)
+}
+
+/// Writes a compiler's result, and returns what is to be printed.
+fn deliver(arguments: &Arguments, compiler: &Compiler, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
+    let (emit, mut printed) = (arguments.emit, Vec::new());
+    let statistics = statistics(compiler, emit.goal())?;
+    match output {
+        Some(path) => outputs::write(path, &emit.make(compiler)?)?,
+        None if emit.is_text() => printed = emit.make(compiler)?,
+        None => {}
+    }
+    if !arguments.quiet {
+        // After a listing it is a comment, so that the listing can still be assembled or parsed.
+        let comment = if printed.is_empty() { "" } else { "; " };
+        writeln!(printed, "{comment}{}: {statistics}", job.name)?;
+    }
+    Ok(printed)
 }
 
 fn statistics(compiler: &Compiler, goal: Goal) -> Result<String> {

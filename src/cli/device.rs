@@ -64,6 +64,7 @@ impl<'a> Compiled<'a> {
                 .collect(),
             subgroup_size: pipeline.subgroup_size(&[self.subgroup_size])?,
             robust: self.robust || pipeline.robust,
+            ..Options::default()
         };
         let goal = if matches!(self.executor, Executor::Emulator { .. }) { Goal::Code } else { Goal::Ir };
         let (mut index, mut is_past_ir) = (0, false);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tepui::{Options, SpecValue, Stage};
+use tepui::{Options, PipelineState, SpecValue, Stage};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -34,6 +34,9 @@ pub struct Inputs {
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     robust: bool,
+    /// Descriptor layouts, vertex formats and target formats, in TOML [default: derived from each shader]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
 }
 
 /// One compile.
@@ -53,12 +56,15 @@ impl Inputs {
     }
 
     pub fn jobs(&self) -> Result<Vec<Job>> {
+        let read_state = |path: &PathBuf| -> Result<PipelineState> { Ok(read_text(path)?.parse()?) };
+        let state = self.state.as_ref().map(|path| read_state(path).with_context(|| path.display().to_string()));
         let options = Options {
             entry: self.entry.clone(),
             stage: self.stage,
             spec_values: self.spec.clone(),
             subgroup_size: self.subgroup.unwrap_or(0),
             robust: self.robust,
+            state: state.transpose()?.unwrap_or_default(),
         };
         let mut jobs = Vec::new();
         for path in &self.paths {

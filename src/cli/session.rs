@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use anyhow::Result;
 use rayon::prelude::*;
 use tepui::ir::{text, validate};
-use tepui::{Compiler, Error, Goal, Observation, Options, Schedule, Target};
+use tepui::{Compiler, Error, Goal, Linker, Observation, Options, Schedule, Target};
 
 use crate::Usage;
 
@@ -66,6 +66,10 @@ impl<'a> Session<'a> {
         let outcome = outcome.map_err(|_| Error::Internal("the compiler panicked".into()))?;
         self.idle.lock().expect("no panic while the list is locked").push(compiler);
         outcome
+    }
+
+    pub fn linker(&self) -> tepui::Result<Linker> {
+        Linker::with_schedule(self.target, &self.schedule)
     }
 
     /// Compiles, with the debugging switches.

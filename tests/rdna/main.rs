@@ -23,7 +23,7 @@ struct Outcome {
 fn run(text: &str, dispatch: &Dispatch, wave_size: u32) -> tepui_core::Result<Outcome> {
     let mut world = World::new();
     let shader = Shader::spawn(&mut world);
-    Output::install(&mut world);
+    Output::install(&mut world, Default::default());
     tepui_core::text::parse(text, &mut world, shader)?;
     world.get_mut::<Info>(shader).unwrap().subgroup_size = wave_size;
     let (mut expected, mut actual) = (dispatch.clone(), dispatch.clone());

@@ -118,6 +118,28 @@ impl Launch {
         self.workgroup_ids.iter().filter(|&&is_on| is_on).count() + usize::from(self.wave_info)
     }
 
+    /// How many SGPRs the hardware fills, without the scratch offset that may follow them.
+    pub(crate) fn input_sgprs(&self) -> usize {
+        self.user_sgprs.len()
+            + match self.stage {
+                Stage::Vertex => VertexLaunch::FIRST_USER_SGPR,
+                Stage::Fragment => 1 + usize::from(self.fragment.reads_provoking_vertex),
+                _ => self.system_sgprs(),
+            }
+    }
+
+    /// Forgets all but the chip, and keeps the allocations.
+    pub(crate) fn clear(&mut self) {
+        fn emptied<T>(mut list: Vec<T>) -> Vec<T> {
+            list.clear();
+            list
+        }
+        let Launch { chip, user_sgprs, arguments, bindings, vertex, fragment, .. } = std::mem::take(self);
+        (self.chip, self.user_sgprs) = (chip, emptied(user_sgprs));
+        (self.arguments, self.bindings) = (emptied(arguments), emptied(bindings));
+        (self.vertex.parameters, self.fragment.inputs) = (emptied(vertex.parameters), emptied(fragment.inputs));
+    }
+
     /// The last axis for which a compute wave gets local ids.
     pub fn last_axis(&self) -> usize {
         self.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0)

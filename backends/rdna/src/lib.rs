@@ -12,17 +12,20 @@ mod machine;
 pub mod object;
 mod prepare;
 mod select;
+pub mod state;
 
 use allocate::{assign, liveness, spill};
 use bevy_ecs::prelude::*;
 use check::systems;
 use finish::{encode, hazards, resolve, waits};
-use kernel::Kernel;
+use kernel::{Chip, Kernel};
 use prepare::{configure, divergence, lower_ops, survey};
+use state::{Attribute, PipelineState};
 use tepui_core::schedule::SystemInfo;
+use tepui_core::shader::SlotSet;
 
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
-    configure::rdna_configure [] "Chooses the wave size, the float mode and the layout of the arguments";
+    configure::rdna_configure [] "Chooses the wave size, the float mode and the layout of descriptors and attributes";
     lower_ops::rdna_lower_ops [] "Refines the reciprocals and roots of doubles, and scales denormals";
     survey::rdna_survey [] "Counts uses, pairs control markers and lists the inputs in use";
     divergence::rdna_divergence [] "Finds which values and branches differ between lanes";
@@ -44,6 +47,16 @@ pub const STAGES: [&str; 2] = [include_str!("configure.toml"), include_str!("sch
 /// A stage, in TOML, that checks what the others made.
 pub const CHECKS: &str = "[[stage]]\nname = 'check'\nsystems = ['rdna_check_registers', 'rdna_check_code']";
 
+/// What the back end is told beside the shader.
+#[derive(Resource, Debug, Default)]
+pub struct Pipeline {
+    pub state: PipelineState,
+    /// For a vertex shader that is linked, what its fragment shader reads.
+    pub fragment_inputs: Option<SlotSet>,
+    /// Those of the state, or else the derived ones.
+    attributes: Vec<Attribute>,
+}
+
 /// What the back end makes. Its allocations are reused by the next compile.
 #[derive(Resource, Debug, Default)]
 pub struct Output {
@@ -52,8 +65,9 @@ pub struct Output {
 
 impl Output {
     /// Sets a world up for the back end's systems.
-    pub fn install(world: &mut World) {
-        world.init_resource::<Output>();
+    pub fn install(world: &mut World, chip: Chip) {
+        world.init_resource::<Pipeline>();
+        world.get_resource_or_init::<Output>().kernel.launch.chip = chip;
         world.spawn((
             (survey::Survey::default(), divergence::Divergence::default()),
             (machine::Code::default(), machine::Immediates::default()),

@@ -32,6 +32,10 @@ impl Operand {
     pub const SAVED_EXEC: usize = 514;
     /// VGPRs that hold nothing of any lane's, and so may be written with every lane on.
     pub const WHOLE_WAVE: Range<usize> = 516..519;
+    /// On gfx1030, a VGPR that the two halves of a wave64 share.
+    pub const SHARED: Operand = Operand::new(519, 1);
+    /// Stands for components that lie in registers of their own, which the selector lists from [`Source::bits`] on.
+    pub const LIST: Operand = Operand(515);
     pub const FIRST_VIRTUAL: usize = 520;
 
     #[inline]
@@ -97,6 +101,11 @@ impl Source {
     }
 
     #[inline]
+    pub const fn float(value: f32) -> Source {
+        Source::constant(value.to_bits())
+    }
+
+    #[inline]
     pub fn as_constant(self) -> Option<u32> {
         (self.operand == Operand::CONSTANT).then_some(self.bits)
     }
@@ -148,24 +157,30 @@ pub struct Registers {
     pub rows: Vec<Register>,
     /// How many of [`Operand::WHOLE_WAVE`] are used.
     pub whole_wave: u32,
+    pub has_shared: bool,
     pub has_spilled: bool,
 }
 
 impl Default for Registers {
     fn default() -> Registers {
         let row = |index| {
-            let is_vector = (256..512).contains(&index) || Operand::WHOLE_WAVE.contains(&index);
+            let is_vector = (256..512).contains(&index) || index >= Operand::WHOLE_WAVE.start;
             let bank = if is_vector { Bank::Vector } else { Bank::Scalar };
             Register { bank, dwords: 1, position: 0, is_transient: false }
         };
-        Registers { rows: (0..Operand::FIRST_VIRTUAL).map(row).collect(), whole_wave: 0, has_spilled: false }
+        Registers {
+            rows: (0..Operand::FIRST_VIRTUAL).map(row).collect(),
+            whole_wave: 0,
+            has_shared: false,
+            has_spilled: false,
+        }
     }
 }
 
 impl Registers {
     pub fn clear(&mut self) {
         self.rows.truncate(Operand::FIRST_VIRTUAL);
-        (self.whole_wave, self.has_spilled) = (0, false);
+        (self.whole_wave, self.has_shared, self.has_spilled) = (0, false, false);
     }
 
     #[inline]

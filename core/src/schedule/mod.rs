@@ -62,10 +62,15 @@ impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Schedule> {
-        toml::from_str(text).map_err(|error: toml::de::Error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            invalid!("line {line} of the schedule: {}", error.message().trim_end())
-        })
+        from_toml(text, "schedule")
     }
+}
+
+/// Reads a file of settings. An error gives its line, and says what the file is.
+pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str, what: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error: toml::de::Error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+        invalid!("line {line} of the {what}: {}", error.message().trim_end())
+    })
 }

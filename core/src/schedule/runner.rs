@@ -53,19 +53,41 @@ impl Runner {
         world: &mut World,
         shader: Entity,
         stop_before: Option<&str>,
+        observe: impl FnMut(&World, Report) -> Result<()>,
+    ) -> Result<()> {
+        let end = stop_before.map_or(Ok(self.stages.len()), |name| self.position(name))?;
+        self.run_stages(world, shader, 0..end, observe)
+    }
+
+    /// Runs the stages from this one on.
+    pub fn resume(
+        &mut self,
+        world: &mut World,
+        shader: Entity,
+        first: &str,
+        observe: impl FnMut(&World, Report) -> Result<()>,
+    ) -> Result<()> {
+        self.run_stages(world, shader, self.position(first)?..self.stages.len(), observe)
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        let position = self.stages.iter().position(|stage| stage.name == name);
+        position.ok_or_else(|| invalid!("the schedule has no stage `{name}`"))
+    }
+
+    fn run_stages(
+        &mut self,
+        world: &mut World,
+        shader: Entity,
+        stages: std::ops::Range<usize>,
         mut observe: impl FnMut(&World, Report) -> Result<()>,
     ) -> Result<()> {
-        let end = match stop_before {
-            Some(name) => (self.stages.iter().position(|stage| stage.name == name))
-                .ok_or_else(|| invalid!("the schedule has no stage `{name}`"))?,
-            None => self.stages.len(),
-        };
         if let Some(check) = world.check_change_ticks() {
             let passes = self.stages.iter_mut().flat_map(|stage| &mut stage.systems);
             passes.for_each(|(_, pass)| pass.check_change_tick(check));
         }
         let mut present = present_classes(world, shader);
-        for stage in &mut self.stages[..end] {
+        for stage in &mut self.stages[stages] {
             for round in 1.. {
                 let mut changed = false;
                 for (info, pass) in &mut stage.systems {

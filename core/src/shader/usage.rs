@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 
 use super::{BuiltinSlot, Location};
 use crate::op::SystemValue;
-use crate::{Error, Result};
+use crate::{Error, Result, set_bits};
 
 /// A bit for each location: first those that have numbers, then the built-in ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,16 +14,26 @@ impl SlotSet {
     /// How many locations have numbers.
     pub const NUMBERED: u32 = 96;
 
+    fn bit(location: Location) -> Option<u128> {
+        match location {
+            Location::User(number) => (number < SlotSet::NUMBERED).then(|| 1 << number),
+            Location::Builtin(slot) => Some(1 << (SlotSet::NUMBERED + slot as u32)),
+        }
+    }
+
     pub fn insert(&mut self, location: Location) -> Result<()> {
-        self.0 |= 1
-            << match location {
-                Location::User(number) if number < SlotSet::NUMBERED => number,
-                Location::User(number) => {
-                    return Err(Error::Limit(format!("location {number} is over {}", SlotSet::NUMBERED - 1)));
-                }
-                Location::Builtin(slot) => SlotSet::NUMBERED + slot as u32,
-            };
+        let over = || Error::Limit(format!("location {location} is over {}", SlotSet::NUMBERED - 1));
+        self.0 |= SlotSet::bit(location).ok_or_else(over)?;
         Ok(())
+    }
+
+    pub fn contains(self, location: Location) -> bool {
+        SlotSet::bit(location).is_some_and(|bit| self.0 & bit != 0)
+    }
+
+    /// How many of its locations come before this one.
+    pub fn rank(self, location: Location) -> u32 {
+        (self.0 & SlotSet::bit(location).unwrap_or(0).wrapping_sub(1)).count_ones()
     }
 
     pub fn iter(self) -> impl Iterator<Item = Location> {
@@ -49,10 +59,6 @@ impl SystemValueSet {
     pub fn iter(self) -> impl Iterator<Item = SystemValue> {
         set_bits(self.0).filter_map(|bit| SystemValue::from_repr(bit as u8))
     }
-}
-
-fn set_bits(mask: u128) -> impl Iterator<Item = u32> {
-    (0..u128::BITS).filter(move |bit| mask >> bit & 1 == 1)
 }
 
 bitflags::bitflags! {

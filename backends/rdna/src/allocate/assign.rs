@@ -17,6 +17,8 @@ use crate::machine::{Bank, Code, Flow, Immediates, Jump, Kind, Operand, Register
 /// `s102` to `s105` are left for copies and long jumps.
 const SGPRS: u32 = 102;
 const VGPRS: u32 = 256;
+/// Shared registers come in eights, and are numbered after the others.
+const SHARED_VGPRS: u32 = 8;
 /// Enough for the operands of any one instruction.
 const FEWEST_REGISTERS: u32 = 24;
 /// Copies between spill slots pass through this many reserved VGPRs.
@@ -84,7 +86,8 @@ pub fn rdna_assign_registers(
     scratch.costs.clear();
 
     let mut walk = Walk { code, immediates, registers: &registers.rows, flow, liveness, assignment, scratch };
-    let mut limits = [options.sgprs.min(SGPRS), options.vgprs.min(VGPRS - walk.assignment.temporary_vgprs)];
+    let all_vgprs = VGPRS - if registers.has_shared { SHARED_VGPRS } else { 0 };
+    let mut limits = [options.sgprs.min(SGPRS), options.vgprs.min(all_vgprs - walk.assignment.temporary_vgprs)];
     // Spilling makes short-lived registers, for which a walk that looks for victims leaves room.
     let mut is_short = [false; 2];
     loop {
@@ -99,7 +102,7 @@ pub fn rdna_assign_registers(
                 let assignment = &mut *walk.assignment;
                 let lanes = output.kernel.launch.wave_size;
                 assignment.spill_vgprs = assignment.used[Bank::SpilledScalar as usize].div_ceil(lanes);
-                let available = VGPRS.saturating_sub(assignment.temporary_vgprs + assignment.spill_vgprs);
+                let available = all_vgprs.saturating_sub(assignment.temporary_vgprs + assignment.spill_vgprs);
                 if assignment.used[Bank::Vector as usize] <= available {
                     return Ok(false);
                 }

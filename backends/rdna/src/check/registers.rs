@@ -139,7 +139,7 @@ mod tests {
     fn moving_a_register_onto_a_live_one_is_caught() {
         let mut world = World::new();
         let shader = Shader::spawn(&mut world);
-        crate::Output::install(&mut world);
+        crate::Output::install(&mut world, Default::default());
         tepui_core::text::parse(SUM, &mut world, shader).unwrap();
         let mut schedule: Schedule = crate::STAGES.concat().parse().unwrap();
         // The shader needs none of the lowerings that the back end names.

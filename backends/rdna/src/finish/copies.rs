@@ -138,11 +138,12 @@ impl Emitter<'_> {
     fn slot_access(&mut self, stores: bool, location: Location, data: Reg) -> Inst {
         let offset = self.spill_offset + 4 * (location - self.banks.locations(Bank::SpilledVector).start);
         let mut base = Reg::NULL;
-        if offset >= 4096 {
+        let reach = self.chip.flat_offsets().end as u32;
+        if offset >= reach {
             base = register(self.temporary_sgpr + 3);
-            self.transfer(self.temporary_sgpr + 3, From::Constant(offset & !4095));
+            self.transfer(self.temporary_sgpr + 3, From::Constant(offset - offset % reach));
         }
         let opcode = if stores { scratch_store_b32 } else { scratch_load_b32 };
-        Inst { imm: offset as i32 & 4095, ..Inst::with(opcode, &[], &[base, Reg::NONE, Reg::NONE, data]) }
+        Inst { imm: (offset % reach) as i32, ..Inst::with(opcode, &[], &[base, Reg::NONE, Reg::NONE, data]) }
     }
 }

@@ -4,14 +4,13 @@ use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 use tepui_core::shader::ConstantData;
 
-use super::{Stalls, Step, Steps, Waits};
+use super::{NO_STALL, Stalls, Step, Steps, Waits};
 use crate::Output;
 use crate::isa::Opcode::{self, *};
-use crate::isa::{CODE_END, Flags, Inst, Reg, depctr, encode};
+use crate::isa::{CODE_END, Flags, Format, Inst, ParameterFields, Reg, Wait, depctr, encode};
 use crate::kernel::Kernel;
 
 /// The prefetcher reads up to three cache lines past the one with the last instruction.
-const CACHE_LINE_WORDS: usize = 32;
 const PREFETCHED_LINES: usize = 3;
 
 /// A word that is filled in once everything has its place.
@@ -46,7 +45,8 @@ pub fn rdna_encode(
     loop {
         scratch.write(kernel, steps, waits, stalls);
         kernel.code_words = kernel.words.len() as u32;
-        let padded = kernel.words.len().next_multiple_of(CACHE_LINE_WORDS) + PREFETCHED_LINES * CACHE_LINE_WORDS;
+        let line = kernel.launch.chip.cache_line_words() as usize;
+        let padded = kernel.words.len().next_multiple_of(line) + PREFETCHED_LINES * line;
         kernel.words.resize(padded, CODE_END);
         kernel.data_start = padded as u32;
         if scratch.patch(&mut kernel.words) {
@@ -69,6 +69,18 @@ fn with_immediate(op: Opcode, imm: i32) -> Inst {
     Inst { imm, ..Inst::new(op) }
 }
 
+/// Moves into an instruction what it has a field of its own for.
+fn absorb(inst: &Inst, wait: &mut Wait, stall: &mut i32) -> Inst {
+    match inst.op.info().format {
+        Format::Vinterp => Inst { imm: std::mem::replace(&mut wait.exp, Wait::NONE.exp).into(), ..*inst },
+        Format::Ldsdir if *stall == depctr::VALU_RESULTS => {
+            *stall = NO_STALL;
+            Inst { imm: ParameterFields { wait_vdst: 0, ..ParameterFields::unpack(inst.imm) }.pack(), ..*inst }
+        }
+        _ => *inst,
+    }
+}
+
 impl Scratch {
     fn write(&mut self, kernel: &mut Kernel, steps: &Steps, waits: &Waits, stalls: &Stalls) {
         kernel.words.clear();
@@ -85,10 +97,19 @@ impl Scratch {
                     continue;
                 }
             };
-            if let Some((_, wait)) = waits.next_if(|&&(at, _)| at as usize == step) {
+            let mut wait = waits.next_if(|&&(at, _)| at as usize == step).map_or(Wait::NONE, |&(_, wait)| wait);
+            let mut stall = stalls.next_if(|&&(at, _)| at as usize == step).map_or(NO_STALL, |&(_, stall)| stall);
+            let waiting;
+            let inst = if wait == Wait::NONE && stall == NO_STALL {
+                inst
+            } else {
+                waiting = absorb(inst, &mut wait, &mut stall);
+                &waiting
+            };
+            if wait != Wait::NONE {
                 emit(kernel, &with_immediate(s_waitcnt, wait.pack()));
             }
-            if let Some(&(_, stall)) = stalls.next_if(|&&(at, _)| at as usize == step) {
+            if stall != NO_STALL {
                 emit(kernel, &with_immediate(s_waitcnt_depctr, stall));
             }
             if inst.op.info().has(Flags::BRANCH) {

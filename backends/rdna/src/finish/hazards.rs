@@ -5,16 +5,15 @@
 //! | Transcendental use | A vector instruction reads a transcendental result with under six others between |
 //! | Partial forwarding, wave64 | One reads two fresh VGPRs, with a scalar write of `exec` between their writes |
 //! | Mask write, wave64 | An SGPR is read as a lane mask, then written, then read by either ALU |
+//! | Parameter load | It writes a VGPR that a vector or a memory instruction may still be using |
 
 use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 
-use super::{Placed, Stalls, Step, Steps};
+use super::{NO_STALL, Placed, Stalls, Step, Steps};
 use crate::Output;
-use crate::isa::{Flags, Format, Info, Opcode, OperandType, Reg, RegRange, depctr};
+use crate::isa::{Chip, Flags, Format, Info, Opcode, OperandType, Reg, RegRange, depctr};
 use crate::machine::Flow;
-
-const NO_STALL: i32 = 0xffff;
 
 /// A set of VGPRs, by their numbers modulo 64. A false match costs only a stall.
 type Vgprs = u64;
@@ -66,6 +65,8 @@ struct State {
     read_as_mask: u128,
     /// Those that the scalar unit has written since.
     rewritten: u128,
+    /// In a fragment shader, what the vector unit and what memory instructions have used since they were waited for.
+    in_use: [Vgprs; 2],
 }
 
 impl State {
@@ -80,6 +81,7 @@ impl State {
         results.masks |= others.masks;
         self.read_as_mask |= other.read_as_mask;
         self.rewritten |= other.rewritten;
+        self.in_use = [0, 1].map(|unit| self.in_use[unit] | other.in_use[unit]);
     }
 }
 
@@ -96,9 +98,13 @@ pub fn rdna_fix_hazards(
     let (steps, flow, stalls) = kernel.into_inner();
     let (stalls, labels) = (&mut stalls.into_inner().0, &mut labels.0);
     stalls.clear();
+    if output.kernel.launch.chip != Chip::Gfx1100 {
+        return Ok(false);
+    }
     labels.clear();
     labels.resize(steps.labels, Default::default());
     let is_wave64 = output.kernel.launch.wave_size == 64;
+    let loads_parameters = !output.kernel.launch.fragment.inputs.is_empty();
     let is_header = |label: usize| flow.targets.get(label).is_some_and(|target| target.is_header);
     let (mut state, mut position) = (State::default(), 0);
     while let Some(step) = steps.steps.get(position) {
@@ -116,7 +122,10 @@ pub fn rdna_fix_hazards(
             }
         };
         let info = placed.inst.op.info();
-        let stall = state.step(placed, info, is_wave64);
+        let mut stall = state.step(placed, info, is_wave64);
+        if loads_parameters {
+            stall &= state.guard_parameters(placed, info, stall);
+        }
         if stall != NO_STALL {
             stalls.push((position as u32 - 1, stall));
         }
@@ -157,6 +166,26 @@ const VCC: u128 = 3 << Reg::VCC.0;
 const EXEC: u128 = 3 << Reg::EXEC.0;
 
 impl State {
+    /// Returns the further stall that a parameter load needs.
+    #[inline]
+    fn guard_parameters(&mut self, placed: &Placed, info: &Info, earlier_stall: i32) -> i32 {
+        if depctr::covers(earlier_stall, depctr::VALU_RESULTS) {
+            self.in_use[0] = 0;
+        }
+        let (used, _) = split(placed.reads().chain(placed.writes()));
+        if info.format != Format::Ldsdir {
+            self.in_use[usize::from(!info.format.is_valu())] |= used;
+            return NO_STALL;
+        }
+        let mut stall = NO_STALL;
+        for (in_use, cure) in self.in_use.iter_mut().zip([depctr::VALU_RESULTS, depctr::MEMORY_SOURCES]) {
+            if *in_use & used != 0 {
+                (*in_use, stall) = (0, stall & cure);
+            }
+        }
+        stall
+    }
+
     /// Passes an instruction, and returns the stall that must come before it.
     #[inline]
     fn step(&mut self, placed: &Placed, info: &Info, is_wave64: bool) -> i32 {

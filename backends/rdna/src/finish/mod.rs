@@ -59,3 +59,6 @@ pub struct Waits(pub Vec<(u32, Wait)>);
 /// The immediate of the `s_waitcnt_depctr` to put before a step, likewise.
 #[derive(Component, Debug, Default)]
 pub struct Stalls(pub Vec<(u32, i32)>);
+
+/// The immediate that waits for nothing.
+const NO_STALL: i32 = 0xffff;

@@ -1,7 +1,7 @@
 //! Puts physical registers in place of virtual ones, and real instructions in place of copies and jumps.
 
 use bevy_ecs::prelude::*;
-use tepui_core::shader::MemorySizes;
+use tepui_core::shader::{MemorySizes, Stage};
 use tepui_core::{Error, Progress, invalid};
 
 use super::copies::{Copies, From, register};
@@ -10,15 +10,16 @@ use super::{Placed, Step, Steps};
 use crate::Output;
 use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, Location};
 use crate::isa::Opcode::{self, *};
-use crate::isa::{Flags, Format, Inst, Reg};
-use crate::machine::{Bank, Code, Flow, Immediate, Immediates, Jump, Kind, Label, Operand, Row, Source};
+use crate::isa::{Chip, Flags, Format, Inst, Reg};
+use crate::kernel::{FLAT_SCRATCH, Launch, UserSgpr, rings};
+use crate::machine::{Bank, Code, Flow, Immediate, Immediates, Jump, Kind, Label, Operand, Registers, Row, Source};
 
 /// A wave has under 8 MiB of scratch memory.
 const MAX_SCRATCH_BYTES: u32 = (8 << 20) - 256;
 /// Running this few instructions with no lane on costs less than the branch round them.
 const SHORT_ARM: usize = 6;
 
-type Kernel<'a> = (&'a Code, &'a Immediates, &'a Flow, &'a mut Assignment, &'a mut Steps);
+type Kernel<'a> = (&'a Code, &'a Immediates, &'a Registers, &'a Flow, &'a mut Assignment, &'a mut Steps);
 
 /// Lowers copies, phis and jumps, and chooses encodings.
 pub fn rdna_resolve(
@@ -27,15 +28,15 @@ pub fn rdna_resolve(
     mut output: ResMut<Output>,
     mut copies: Local<Copies>,
 ) -> Progress {
-    let (code, immediates, flow, assignment, steps) = kernel.into_inner();
+    let (code, immediates, registers, flow, assignment, steps) = kernel.into_inner();
     let Assignment { locations, victims, banks, used, temporary_vgprs, spill_vgprs } = assignment.into_inner();
     if !victims.is_empty() || locations.is_empty() {
         return Err(invalid!("the schedule must repeat register allocation until nothing is spilled"));
     }
     let launch = &mut output.kernel.launch;
-    let inputs = launch.user_sgprs.len() + launch.system_sgprs();
+    let inputs = launch.input_sgprs() + usize::from(launch.chip == Chip::Gfx1030);
     let sgprs = used[Bank::Scalar as usize].max(inputs as u32);
-    let vgprs = used[Bank::Vector as usize].max(1);
+    let vgprs = used[Bank::Vector as usize].max(launch.input_vgprs());
     let (temporary_sgpr, temporary_vgpr) = (sgprs.next_multiple_of(2), FIRST_VGPR + vgprs);
     let spill_offset = sizes.scratch.saturating_add(3) & !3;
     (launch.sgprs, launch.vgprs) = (temporary_sgpr + 4, vgprs + *temporary_vgprs + *spill_vgprs);
@@ -44,6 +45,8 @@ pub fn rdna_resolve(
         return Err(Error::Limit(format!("{} bytes of scratch memory for each invocation", launch.scratch_bytes)));
     }
     locations[Operand::NONE.index()] = Reg::NONE.0.into();
+    launch.shared_vgprs = 8 * u32::from(registers.has_shared);
+    locations[Operand::SHARED.index()] = FIRST_VGPR + launch.first_shared_vgpr();
     locations[Operand::SAVED_EXEC] = temporary_sgpr;
     locations[Operand::WHOLE_WAVE].iter_mut().zip(temporary_vgpr..).for_each(|(place, location)| *place = location);
 
@@ -52,7 +55,20 @@ pub fn rdna_resolve(
     *labels = flow.targets.len();
     copies.reserve(64 * banks.total_words());
     let (wave_size, spill_vgpr) = (launch.wave_size, temporary_vgpr + *temporary_vgprs);
-    let out = Emitter { steps, labels, banks, wave_size, temporary_sgpr, temporary_vgpr, spill_vgpr, spill_offset };
+    let mut out = Emitter {
+        steps,
+        labels,
+        banks,
+        chip: launch.chip,
+        wave_size,
+        temporary_sgpr,
+        temporary_vgpr,
+        spill_vgpr,
+        spill_offset,
+    };
+    if launch.has_scratch_offset() {
+        out.set_scratch_address(launch);
+    }
     let mut resolver = Resolver { flow, locations, copies, out };
     for inst in &code.order {
         resolver.resolve(&code.rows[inst.index()], &immediates.0[inst.index()]);
@@ -64,6 +80,7 @@ pub(super) struct Emitter<'a> {
     steps: &'a mut Vec<Step>,
     labels: &'a mut usize,
     pub(super) banks: &'a Banks,
+    pub(super) chip: Chip,
     pub(super) wave_size: u32,
     /// Four SGPRs that hold nothing from one instruction of the allocated code to the next: a pair, then two more.
     pub(super) temporary_sgpr: Location,
@@ -182,6 +199,27 @@ impl Emitter<'_> {
         let dst_dwords = [0, 1].map(|index| dwords(inst.dst[index], info.dst[index].dwords(self.wave_size)));
         let src_dwords = [0, 1, 2, 3].map(|index| dwords(inst.src[index], info.src[index].dwords(self.wave_size)));
         self.push(Placed { inst, dst_dwords, src_dwords });
+    }
+
+    /// gfx1030 leaves this to the code, which does it before it touches any register that the hardware filled.
+    fn set_scratch_address(&mut self, launch: &Launch) {
+        let [low, high] = [0, 1].map(|half| register(self.temporary_sgpr + half));
+        let given = launch.user_sgprs.iter().position(|&sgpr| sgpr == UserSgpr::Scratch { high: false });
+        let [base_low, base_high] =
+            given.map_or([low, high], |first| [0, 1].map(|half| Reg::sgpr(first as u16 + half)));
+        if given.is_none() {
+            self.plain(Inst {
+                imm: rings::SCRATCH as i32,
+                ..Inst::with(s_load_b64, &[low], &[Reg::sgpr(0), Reg::NULL])
+            });
+        }
+        let offset = Reg::sgpr(if launch.stage == Stage::Vertex { 5 } else { launch.input_sgprs() as u16 });
+        self.plain(Inst { literal: 0xffff, ..Inst::with(s_and_b32, &[high], &[base_high, Reg::LITERAL]) });
+        self.plain(Inst::with(s_add_u32, &[low], &[base_low, offset]));
+        self.plain(Inst::with(s_addc_u32, &[high], &[high, Reg::ZERO]));
+        for (half, imm) in [low, high].into_iter().zip(FLAT_SCRATCH) {
+            self.plain(Inst { imm, ..Inst::with(s_setreg_b32, &[], &[half]) });
+        }
     }
 
     fn branch(&mut self, opcode: Opcode, target: Label) {

@@ -27,6 +27,8 @@ pub(super) fn shrink(placed: &mut Placed) {
                 *inst = Inst { imm: short.into(), ..Inst::with(Opcode::s_movk_i32, &inst.dst[..1], &[]) };
             }
         }
+        // A sparse load names its zeroed result as data only for allocation's sake.
+        Format::Mimg if info.has(Flags::LOAD) => (inst.src[3], placed.src_dwords[3]) = (Reg::NONE, 0),
         _ => {}
     }
 }

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 
 use super::{Placed, Step, Steps, Waits};
-use crate::isa::{Flags, Format, Opcode, OperandType, RegRange, Wait};
+use crate::isa::{Flags, Format, Opcode, OperandType, Reg, RegRange, Wait};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
@@ -16,6 +16,9 @@ enum Queue {
     Scalar,
     /// One that a later store might overtake.
     ScalarBuffer,
+    Parameter,
+    /// An export reads its registers, and `exec`, some time after it issues.
+    Export,
 }
 
 /// A load that may not have finished.
@@ -32,7 +35,7 @@ pub struct Tracker {
     pending: Vec<Load>,
     /// A bit for each register of a pending load.
     busy: [u64; 8],
-    issued: [u32; 4],
+    issued: [u32; 6],
     /// What was pending at forward branches, with the number of later operations in place of each ticket.
     saved: Vec<Load>,
     /// For each label, the latest of the branches to it, which are a list.
@@ -85,6 +88,8 @@ impl Tracker {
             Queue::Memory => Wait { vm: later, ..Wait::NONE },
             Queue::Shared => Wait { lgkm: later, ..Wait::NONE },
             Queue::Scalar | Queue::ScalarBuffer => Wait { lgkm: 0, ..Wait::NONE },
+            Queue::Parameter => Wait { exp: later.min(Wait::NONE.exp - 1), ..Wait::NONE },
+            Queue::Export => Wait { exp: 0, ..Wait::NONE },
         }
     }
 
@@ -101,14 +106,16 @@ impl Tracker {
         let stores = info.format.is_vmem() && info.has(Flags::STORE | Flags::ATOMIC);
         // Nothing stays pending round a loop, so its top needs to know only what came before it.
         let repeats = info.has(Flags::BRANCH) && self.is_placed[placed.inst.imm as usize];
-        if !(stores || repeats || placed.reads().any(is_busy) || placed.writes().any(is_busy)) {
+        let changes_exec = info.has(Flags::WRITES_EXEC);
+        if !(stores || repeats || changes_exec || placed.reads().any(is_busy) || placed.writes().any(is_busy)) {
             return Wait::NONE;
         }
         let touched = placed.reads().chain(placed.writes());
-        let conflicts = |load: &&Load| {
-            repeats
-                || (stores && load.queue == Queue::ScalarBuffer)
-                || touched.clone().any(|registers| registers.overlaps(load.registers))
+        let conflicts = |load: &&Load| match load.queue {
+            _ if repeats => true,
+            Queue::ScalarBuffer if stores => true,
+            Queue::Export => changes_exec || placed.writes().any(|registers| registers.overlaps(load.registers)),
+            _ => touched.clone().any(|registers| registers.overlaps(load.registers)),
         };
         self.pending.iter().filter(conflicts).fold(Wait::NONE, |wait, load| wait.stricter(self.wait_for(load)))
     }
@@ -138,6 +145,11 @@ impl Tracker {
             Format::Smem if info.src[0] == OperandType::B128 => Queue::ScalarBuffer,
             Format::Smem => Queue::Scalar,
             Format::Ds => Queue::Shared,
+            Format::Ldsdir => Queue::Parameter,
+            Format::Exp => {
+                let read = placed.reads().chain([RegRange { first: Reg::EXEC, dwords: 2 }]);
+                return read.for_each(|registers| self.add(Load { registers, queue: Queue::Export, ticket: 0 }));
+            }
             format if format.is_vmem() && loaded.is_some() => Queue::Memory,
             _ => return,
         };
@@ -152,6 +164,8 @@ impl Tracker {
         let inst = &placed.inst;
         if inst.op == Opcode::s_waitcnt {
             self.retire(Wait::unpack(inst.imm));
+        } else if inst.op == Opcode::s_endpgm {
+            self.retire(Wait { vm: 0, lgkm: 0, exp: 0 });
         } else if inst.op.info().has(Flags::BRANCH) && !self.pending.is_empty() {
             let (start, label) = (self.saved.len(), inst.imm as usize);
             for position in 0..self.pending.len() {

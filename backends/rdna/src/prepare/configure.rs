@@ -1,45 +1,99 @@
-//! Chooses the wave size, the float mode and the layout of the kernel arguments.
+//! Chooses the wave size, the float mode and the layout of what a shader is given.
 
 use bevy_ecs::prelude::*;
-use tepui_core::shader::{Dim, FloatControls, Info, Modes, Stage, Types, Variables};
+use tepui_core::op::SystemValue;
+use tepui_core::shader::{
+    ExecutionFlags, FloatControls, Info, Location, Modes, Stage, Types, VariableFlags, Variables, slots,
+};
+use tepui_core::texel::{Format, Numeric};
 use tepui_core::{Error, Progress, Result, invalid, unsupported};
 
-use crate::Output;
-use crate::kernel::{Argument, ArgumentKind, Binding, DescriptorKind, Launch};
+use super::bindings;
+use crate::kernel::FragmentLaunch;
+use crate::state::Attribute;
+use crate::{Output, Pipeline};
 
 const MAX_INVOCATIONS: u32 = 1024;
-/// Scalar loads reach this far with their immediate offset.
-const MAX_DESCRIPTOR_BYTES: u64 = 1 << 19;
 
-/// Starts the kernel's [`Launch`]. It runs before anything is removed, so that the layout of the arguments depends
-/// only on what the entry point declares. Other stages than compute are left alone.
+/// Starts the kernel's launch state. It runs before anything is removed, so that layouts depend only on what the
+/// entry point declares. Stages that RDNA lacks are left alone.
 pub fn rdna_configure(
     mut shader: Single<(&mut Info, &FloatControls, &Types, &Variables)>,
+    mut pipeline: ResMut<Pipeline>,
     mut output: ResMut<Output>,
 ) -> Progress {
     let (info, controls, types, variables) = &mut *shader;
-    let launch = &mut output.kernel.launch;
-    launch.wave_size = 0;
-    if info.stage != Stage::Compute {
-        return Ok(false);
-    }
-    launch.workgroup_size =
-        info.known_workgroup_size().ok_or_else(|| invalid!("the workgroup size is not specialised"))?;
-    let invocations = launch.invocations();
-    if !(1..=MAX_INVOCATIONS).contains(&invocations) {
-        return Err(Error::Limit(format!("a workgroup has 1 to {MAX_INVOCATIONS} invocations, not {invocations}")));
+    let (launch, Pipeline { state, attributes, .. }) = (&mut output.kernel.launch, &mut *pipeline);
+    launch.clear();
+    launch.stage = info.stage;
+    match info.stage {
+        Stage::Compute => {
+            launch.workgroup_size =
+                info.known_workgroup_size().ok_or_else(|| invalid!("the workgroup size is not specialised"))?;
+            let invocations = launch.invocations();
+            if !(1..=MAX_INVOCATIONS).contains(&invocations) {
+                let limit = format!("a workgroup has 1 to {MAX_INVOCATIONS} invocations, not {invocations}");
+                return Err(Error::Limit(limit));
+            }
+        }
+        Stage::Vertex => {
+            attributes.clear();
+            match &state.attributes {
+                Some(given) => attributes.extend_from_slice(given),
+                None => derive_attributes(attributes, types, variables)?,
+            }
+        }
+        Stage::Fragment => configure_tests(&mut launch.fragment, info, variables, state.sample_shading),
+        _ => return Ok(false),
     }
     let is_chosen_here = info.subgroup_size == 0;
     launch.wave_size = match info.subgroup_size {
-        0 if invocations <= 32 => 32,
+        0 if info.stage == Stage::Compute && launch.invocations() <= 32 => 32,
         0 => 64,
         // The IR can be lowered for any size. Those that RDNA lacks are refused when code is asked for.
         size => size,
     };
     info.subgroup_size = launch.wave_size;
     launch.float_mode = float_mode(**controls)?;
-    lay_out_descriptors(launch, types, variables)?;
+    bindings::lay_out(launch, state.bindings.as_deref(), types, variables)?;
+    if info.stage == Stage::Compute && state.bindings.is_none() {
+        bindings::pass_as_arguments(launch);
+    }
     Ok(is_chosen_here)
+}
+
+fn derive_attributes(attributes: &mut Vec<Attribute>, types: &Types, variables: &Variables) -> Result<()> {
+    let mut declared = 0u64;
+    for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode == Modes::INPUT) {
+        if let Some(Location::User(first)) = variable.io.map(|io| io.location) {
+            let end = first.saturating_add(slots::of_type(types, variable, variable.ty)?);
+            declared |= (first..end.min(64)).fold(0, |mask, location| mask | 1 << location);
+        }
+    }
+    let (format, stride) = (Format::new(&[32; 4], Numeric::Float).expect("a format"), 16 * declared.count_ones());
+    let places = (0..64).filter(|location| declared >> location & 1 != 0).zip((0..).step_by(16));
+    attributes.extend(places.map(|(location, offset)| Attribute {
+        location,
+        binding: 0,
+        offset,
+        format,
+        stride,
+        divisor: None,
+    }));
+    Ok(())
+}
+
+fn configure_tests(fragment: &mut FragmentLaunch, info: &Info, variables: &Variables, sample_shading: bool) {
+    let has = |flag| info.execution.flags.contains(flag);
+    fragment.early_tests = has(ExecutionFlags::EARLY_FRAGMENT_TESTS);
+    fragment.post_depth_coverage = has(ExecutionFlags::POST_DEPTH_COVERAGE);
+    fragment.conservative_depth =
+        if has(ExecutionFlags::DEPTH_GREATER) { 2 } else { has(ExecutionFlags::DEPTH_LESS).into() };
+    fragment.per_sample = sample_shading
+        || variables.iter().any(|(_, variable)| {
+            matches!(variable.system_value, Some(SystemValue::SampleId | SystemValue::SamplePosition))
+                || (variable.mode == Modes::INPUT && variable.flags.contains(VariableFlags::SAMPLE))
+        });
 }
 
 /// Singles flush denormals unless told otherwise, as the transcendental unit does anyway. Other sizes keep them.
@@ -54,47 +108,4 @@ fn float_mode(controls: FloatControls) -> Result<u8> {
         | field(round_towards_zero & HALVES_AND_DOUBLES != 0, 2)
         | field(keep_denormals & 32 != 0, 4)
         | field(flush_denormals & HALVES_AND_DOUBLES == 0, 6))
-}
-
-/// The sets follow each other in the arguments, each with its descriptors in binding order.
-fn lay_out_descriptors(launch: &mut Launch, types: &Types, variables: &Variables) -> Result<()> {
-    let Launch { bindings, arguments, .. } = launch;
-    bindings.clear();
-    arguments.clear();
-    for (_, variable) in variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BOUND)) {
-        let at = variable.binding.ok_or_else(|| invalid!("a buffer or an image has no binding"))?;
-        let kind = match types.image(variable.ty) {
-            // Any use of a sampler, a texture or an acceleration structure is refused later.
-            None if variable.mode == Modes::IMAGE => continue,
-            None => DescriptorKind::Buffer,
-            Some(image) if image.dim == Dim::Buffer => DescriptorKind::TexelBuffer,
-            Some(image) if image.sampled => continue,
-            Some(_) => DescriptorKind::Image,
-        };
-        let count = types
-            .descriptor_count(variable.ty)
-            .ok_or_else(|| unsupported!("an array of descriptors without a length"))?;
-        bindings.push(Binding { set: at.set, binding: at.binding, kind, offset: 0, stride: kind.bytes(), count });
-    }
-    // Of the variables that share a binding, the largest descriptor and the longest array count.
-    bindings.sort_unstable_by_key(|it| (it.set, it.binding, std::cmp::Reverse(it.kind)));
-    bindings.dedup_by(|other, kept| {
-        let is_shared = (other.set, other.binding) == (kept.set, kept.binding);
-        kept.count = kept.count.max(if is_shared { other.count } else { 0 });
-        is_shared
-    });
-    if bindings.iter().map(|it| u64::from(it.count) * u64::from(it.stride)).sum::<u64>() > MAX_DESCRIPTOR_BYTES {
-        return Err(Error::Limit(format!("more than {MAX_DESCRIPTOR_BYTES} bytes of descriptors")));
-    }
-    let mut offset = 0;
-    for set in bindings.chunk_by_mut(|a, b| a.set == b.set) {
-        let mut size = 0;
-        for binding in set.iter_mut() {
-            binding.offset = size;
-            size += binding.count * binding.stride;
-        }
-        arguments.push(Argument { kind: ArgumentKind::DescriptorSet(set[0].set), offset, size });
-        offset += size;
-    }
-    Ok(())
 }

@@ -2,8 +2,8 @@
 
 use bevy_ecs::prelude::*;
 use tepui_core::body::{BodyRef, Tables};
-use tepui_core::op::{Barrier, Memory, Reduction, SystemValue, SystemValueRead};
-use tepui_core::shader::{Functions, Info, Modes};
+use tepui_core::op::{Barrier, Memory, Reduction, SystemValue, SystemValueRead, Tex, TexOp};
+use tepui_core::shader::{Dim, Functions, Info, Modes};
 use tepui_core::{Class, Def, Flags, Inst, Op, Progress, View};
 
 use super::survey::{Construct, Survey, entry_point};
@@ -25,7 +25,7 @@ pub enum Holding {
 pub struct Lanes {
     /// Some may wait at its end, or at its second arm, while others run.
     pub diverge: bool,
-    /// Some may leave it for an outer construct while others stay.
+    /// Some may leave it for an outer construct, or be discarded, while others stay.
     pub escape: bool,
     /// A break leaves it for an outer construct.
     is_crossed: bool,
@@ -139,7 +139,19 @@ impl Analysis<'_> {
             Op::LoadBuffer | Op::LoadPushConstant | Op::LoadConstant => {
                 if widest != Holding::Divergent && self.can_load_scalars(inst, op) { Holding::Scalar } else { in_vgprs }
             }
-            Op::LoadShared | Op::LoadGlobal | Op::LoadImage => in_vgprs,
+            Op::LoadShared | Op::LoadGlobal | Op::LoadImage | Op::IsResident => in_vgprs,
+            Op::Tex => match code.attr(inst) {
+                Tex { op: TexOp::Size, image, .. } if image.dim != Dim::Buffer => {
+                    code.operands(inst).get(1).map_or(Holding::Scalar, |&level| self.of(level))
+                }
+                Tex { op: TexOp::Size | TexOp::Levels | TexOp::Samples, .. } => Holding::Scalar,
+                Tex { image, .. } if image.dim == Dim::Subpass => Holding::Divergent,
+                _ => in_vgprs,
+            },
+            Op::Terminate | Op::Demote => {
+                self.frames.iter().for_each(|frame| self.lanes[frame.index].escape = true);
+                Holding::Divergent
+            }
             Op::StoreBuffer | Op::AtomicBuffer | Op::StoreGlobal | Op::AtomicGlobal => self.change_buffers(),
             // A texel buffer may be a storage buffer too.
             Op::StoreImage | Op::AtomicImage => self.change_buffers(),
@@ -182,6 +194,9 @@ impl Analysis<'_> {
     fn system_value(&self, read: SystemValueRead) -> Holding {
         match read.value {
             SystemValue::WorkgroupId | SystemValue::NumWorkgroups | SystemValue::SubgroupId => Holding::Scalar,
+            SystemValue::BaseVertex | SystemValue::BaseInstance | SystemValue::DrawIndex | SystemValue::ViewIndex => {
+                Holding::Scalar
+            }
             // Invocations fill waves in order, so a wave of whole rows or planes has one id along the outer axes.
             SystemValue::LocalInvocationId if let Some(size) = self.info.known_workgroup_size() => {
                 let inner: u32 = size[..usize::from(read.component.min(2))].iter().product();

@@ -2,10 +2,11 @@
 //!
 //! No code runs with `exec` empty: when the last lane leaves, the wave jumps to the innermost place where lanes wait.
 
+use tepui_core::shader::Stage;
 use tepui_core::{Def, Flags, Inst, Op, View};
 
 use super::Selector;
-use super::emit::{MASK_AND, MASK_AND_NOT, MASK_MOV, MASK_OR, ZERO};
+use super::emit::{MASK_AND, MASK_AND_NOT, MASK_MOV, MASK_OR, MaskOp, ZERO};
 use crate::isa::Opcode::{self, *};
 use crate::machine::{Bank, Immediate, Jump, Kind, Label, Operand, Row, Source, Target};
 use crate::prepare::divergence::{Holding, Lanes};
@@ -33,12 +34,16 @@ pub(super) struct State<'a> {
     loops: u32,
     /// From this position on there are only closing markers.
     tail: usize,
+    /// Where a fragment shader's wave goes when it has no lane left.
+    pub exit: Option<Label>,
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(frames: &'a mut Vec<Frame>, masks: &'a mut Vec<Source>, ir: &impl View) -> State<'a> {
+    /// With `exports`, every lane is needed at the end.
+    pub(super) fn new(frames: &'a mut Vec<Frame>, masks: &'a mut Vec<Source>, ir: &impl View, exports: bool) -> Self {
         let last = ir.insts().iter().rposition(|&inst| !matches!(ir.op(inst), Op::Else | Op::EndIf | Op::EndBlock));
-        State { frames, masks, next_construct: 0, loops: 0, tail: last.map_or(0, |last| last + 1) }
+        let tail = if exports { usize::MAX } else { last.map_or(0, |last| last + 1) };
+        State { frames, masks, next_construct: 0, loops: 0, tail, exit: None }
     }
 }
 
@@ -55,8 +60,18 @@ impl Selector<'_> {
 
     /// Whether every lane of the wave is active.
     pub(super) fn is_wave_full(&self) -> bool {
-        self.launch.invocations().is_multiple_of(self.launch.wave_size)
-            && self.control.frames.iter().all(|frame| !frame.lanes.diverge)
+        self.stage == Stage::Compute
+            && self.invocations.is_multiple_of(self.launch.wave_size)
+            && !self.may_have_waiting()
+    }
+
+    /// Whether lanes that are off may be switched on again.
+    pub(super) fn may_have_waiting(&self) -> bool {
+        self.control.frames.iter().any(|frame| frame.lanes.diverge)
+    }
+
+    pub(super) fn is_nested(&self) -> bool {
+        !self.control.frames.is_empty()
     }
 
     pub(super) fn new_label(&mut self, is_header: bool) -> Label {
@@ -78,7 +93,7 @@ impl Selector<'_> {
     }
 
     /// A jump that no lane follows.
-    fn branch(&mut self, opcode: Opcode, target: Label) {
+    pub(super) fn branch(&mut self, opcode: Opcode, target: Label) {
         self.jump(Jump { target, branch: Some(opcode), sources: None, is_final: opcode == s_branch }, Operand::NONE);
     }
 
@@ -87,8 +102,34 @@ impl Selector<'_> {
         self.jump(Jump { target, branch, sources: Some(sources), is_final: false }, Operand::NONE);
     }
 
-    fn resume_label(&self) -> Label {
-        self.control.frames.iter().rfind(|frame| frame.lanes.diverge).expect("a construct where lanes wait").resume
+    /// Skips what must not run without lanes, if there is any after this position.
+    fn leave_if_empty(&mut self, position: usize) {
+        if self.may_have_waiting() || position < self.survey.fragment.needs_lanes_until {
+            let resume = self.resume_label();
+            self.branch(s_cbranch_execz, resume);
+        }
+    }
+
+    fn resume_label(&mut self) -> Label {
+        if let Some(frame) = self.control.frames.iter().rfind(|frame| frame.lanes.diverge) {
+            return frame.resume;
+        }
+        let exit = self.control.exit.unwrap_or_else(|| self.new_label(false));
+        (self.flow[exit].depth, self.control.exit) = (0, Some(exit));
+        exit
+    }
+
+    /// Switches lanes off for good, by combining every mask of lanes with this one.
+    pub(super) fn drop_lanes(&mut self, combine: MaskOp, mask: Source, position: usize) {
+        let opcode = self.for_wave(combine);
+        for depth in 0..self.control.frames.len() {
+            let saved = self.control.frames[depth].saved;
+            if saved != Operand::NONE {
+                self.keep(opcode, &[saved], &[saved.into(), mask]);
+            }
+        }
+        self.keep(opcode, &[self.exec()], &[self.exec().into(), mask]);
+        self.leave_if_empty(position);
     }
 
     /// Gives registers to the phis after a marker. Where lanes arrive at different times, a mask cannot be copied:
@@ -241,7 +282,7 @@ impl Selector<'_> {
         if frame.lanes.diverge && frame.construct.end + 1 < self.control.tail {
             self.keep(self.for_wave(MASK_MOV), &[self.exec()], &[frame.saved.into()]);
             if frame.lanes.escape {
-                self.branch(s_cbranch_execz, self.resume_label());
+                self.leave_if_empty(frame.construct.end);
             }
         }
     }
@@ -294,6 +335,7 @@ impl Selector<'_> {
         if !always {
             self.keep(self.for_wave(MASK_AND_NOT), &[self.exec()], &[self.exec().into(), leaving]);
         }
-        self.branch(if always { s_branch } else { s_cbranch_execz }, self.resume_label());
+        let resume = self.resume_label();
+        self.branch(if always { s_branch } else { s_cbranch_execz }, resume);
     }
 }

@@ -3,6 +3,7 @@
 use tepui_core::Def;
 
 use super::Selector;
+use super::values::Form;
 use crate::isa::{Flags, Info, Opcode, OperandType, Reg};
 use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
 
@@ -85,6 +86,8 @@ impl Selector<'_> {
         let mut bus = Bus::new(info);
         // A mask cannot move to a VGPR, so it gets its place on the bus first.
         for (index, &source) in sources.iter().enumerate().rev() {
+            let is_out_of_reach = source.high && info.op_sel_on(self.launch.chip) >> index & 1 == 0;
+            let source = if is_out_of_reach { self.in_low_half(source) } else { source };
             let modifiers = &mut immediate.modifiers;
             modifiers.neg |= u8::from(source.neg) << index;
             modifiers.abs |= u8::from(source.abs) << index;
@@ -97,6 +100,13 @@ impl Selector<'_> {
             self.scc = Def::NONE;
         }
         self.push(row, immediate);
+    }
+
+    #[cold]
+    fn in_low_half(&mut self, source: Source) -> Source {
+        let whole = Source::of(source.operand);
+        let shift = |this: &mut Self| this.alu(Opcode::v_lshrrev_b32, &[Source::constant(16), whole]).operand;
+        Source { operand: self.converted(Form::HighHalf, whole, shift), high: false, ..source }
     }
 
     /// Finds a way for an instruction to read a constant or SGPRs.

@@ -6,7 +6,7 @@ use tepui_core::{Flags, Inst, Op, Result, View, unsupported};
 
 use super::Selector;
 use super::emit::ONES;
-use super::memory::{Access, atomic_opcodes, cache_policy};
+use super::memory::{Access, atomic_opcodes};
 use super::values::Parts;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{self, ImageFields, MemoryFlags, Reg};
@@ -17,7 +17,7 @@ const ONE: Source = Source::constant(1);
 const PLAIN_2D: u32 = 9;
 
 /// For one to four channels.
-const BUFFER_LOADS: [Opcode; 4] =
+pub(super) const BUFFER_LOADS: [Opcode; 4] =
     [buffer_load_format_x, buffer_load_format_xy, buffer_load_format_xyz, buffer_load_format_xyzw];
 const BUFFER_STORES: [Opcode; 4] =
     [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw];
@@ -39,7 +39,7 @@ fn image_atomic(op: AtomicOp) -> Option<Opcode> {
 }
 
 /// `None` for a texel buffer. The descriptor of a storage cube is that of its faces as layers.
-fn hardware_dim(image: Image) -> Option<isa::Dim> {
+pub(super) fn hardware_dim(image: Image) -> Option<isa::Dim> {
     Some(match (image.dim, image.multisampled, image.arrayed) {
         (Dim::Buffer, ..) => return None,
         (Dim::One, _, false) => isa::Dim::One,
@@ -65,7 +65,7 @@ impl Selector<'_> {
         let Some((&coordinate, data)) = ir.operands(inst)[1..].split_first() else {
             return Ok(match op {
                 _ if dim.is_none() => descriptor.dword(2).into(),
-                Op::ImageSize => self.image_size(image, descriptor),
+                Op::ImageSize => self.image_size(image, descriptor, None),
                 _ => self.image_samples(descriptor),
             });
         };
@@ -83,12 +83,13 @@ impl Selector<'_> {
         };
         if let Some(atomic) = atomic {
             let opcode = if dim.is_some() { image_atomic(atomic) } else { atomic_opcodes(atomic, 32).map(|it| it[0]) };
+            let opcode = opcode.filter(|&opcode| self.launch.chip.has(opcode));
             access.row.op =
                 opcode.ok_or_else(|| unsupported!("atomic `{}` on an image on RDNA", <&str>::from(atomic)))?;
             return Ok(self.finish_atomic(inst, access, data));
         }
         let (Access { mut row, mut immediate }, flags) = (access, ir.flags(inst));
-        immediate.memory |= cache_policy(flags, data.is_empty());
+        immediate.memory |= self.cache_policy(flags, data.is_empty());
         if let &[texel] = data {
             row.op = if dim.is_some() { image_store } else { BUFFER_STORES[usize::from(channels) - 1] };
             row.src[3] = self.tuple(Bank::Vector, &self.parts(texel));
@@ -111,14 +112,22 @@ impl Selector<'_> {
         self.dword_op(Op::UMin, descriptor.dword(1).into(), ONE)
     }
 
-    fn image_samples(&mut self, descriptor: Operand) -> Source {
+    pub(super) fn image_levels(&mut self, descriptor: Operand) -> Source {
+        let (first, last) = (self.descriptor_field(descriptor, 108, 4), self.descriptor_field(descriptor, 112, 4));
+        let further = self.dword_op(Op::ISub, last, first);
+        let is_bound = self.is_bound(descriptor);
+        self.dword_op(Op::IAdd, further, is_bound)
+    }
+
+    pub(super) fn image_samples(&mut self, descriptor: Operand) -> Source {
         let (is_bound, log2) = (self.is_bound(descriptor), self.descriptor_field(descriptor, 112, 4));
         self.dword_op(Op::Shl, is_bound, log2)
     }
 
     /// A descriptor holds each size of the image's largest level, less one, and the level that the view shows.
-    fn image_size(&mut self, image: Image, descriptor: Operand) -> Source {
-        let level = self.descriptor_field(descriptor, 108, 4);
+    pub(super) fn image_size(&mut self, image: Image, descriptor: Operand, lod: Option<Source>) -> Source {
+        let first = self.descriptor_field(descriptor, 108, 4);
+        let level = lod.map_or(first, |lod| self.dword_op(Op::IAdd, first, lod));
         let (low, high) = (self.descriptor_field(descriptor, 62, 2), self.descriptor_field(descriptor, 64, 14));
         let high = self.dword_op(Op::Shl, high, Source::constant(2));
         let last_column = self.dword_op(Op::Or, high, low);
@@ -127,17 +136,21 @@ impl Selector<'_> {
             let last_row = self.descriptor_field(descriptor, 78, 16);
             sizes.push(self.size_at_level(last_row, level));
         }
-        if image.dim == Dim::Three {
+        if image.dim == Dim::Three && image.sampled {
+            let last_slice = self.descriptor_field(descriptor, 128, 13);
+            sizes.push(self.size_at_level(last_slice, level));
+        } else if image.dim == Dim::Three {
             sizes.push(self.image_depth(descriptor, level));
         } else if image.arrayed {
             sizes.push(self.image_layers(descriptor, image.dim));
         }
         let is_bound = self.is_bound(descriptor);
-        let results = self.registers.singles(Bank::Scalar, sizes.len() as u32);
-        for (position, size) in (0..).zip(sizes) {
-            self.alu_into(s_mul_i32, &[results.dword(position)], &[size, is_bound]);
+        for size in &mut sizes {
+            *size = self.dword_op(Op::IMul, *size, is_bound);
+            // All the components of a value are held alike.
+            *size = if self.is_vgpr(level) { self.in_vgprs(*size).into() } else { *size };
         }
-        results.dword(0).into()
+        self.list(&sizes)
     }
 
     fn size_at_level(&mut self, last: Source, level: Source) -> Source {

@@ -48,6 +48,10 @@ impl Selector<'_> {
         }
     }
 
+    pub(super) fn add_constant(&mut self, x: Source, constant: u32) -> Source {
+        if constant == 0 { x } else { self.dword_op(Op::IAdd, x, Source::constant(constant)) }
+    }
+
     pub(super) fn bit_field(&mut self, x: Source, offset: u32, count: u32, signed: bool) -> Source {
         match (self.is_vgpr(x), signed) {
             (_, false) if offset == 0 => self.dword_op(Op::And, x, Source::constant((1 << count) - 1)),
@@ -107,6 +111,18 @@ impl Selector<'_> {
                     }
                     _ => self.alu(if op == Op::IBfe { v_bfe_i32 } else { v_bfe_u32 }, &[x, y, count]),
                 }
+            }
+            Op::SDot4x8 | Op::SUDot4x8 if self.launch.chip.has(v_dot4_i32_i8) => {
+                let sum = self.value(ir.operand(inst, 2));
+                if op == Op::SDot4x8 {
+                    return Ok(self.alu(v_dot4_i32_i8, &[x, y, sum]));
+                }
+                // An unsigned byte with its top bit flipped is a signed one that is 128 less.
+                let top_bits = Source::constant(0x8080_8080);
+                let lessened = self.dword_op(Op::Xor, y, top_bits);
+                let most = self.alu(v_dot4_i32_i8, &[x, lessened, sum]);
+                let excess = self.alu(v_dot4_i32_i8, &[x, top_bits, ZERO]);
+                self.dword_op(Op::ISub, most, excess)
             }
             Op::UDot4x8 | Op::SDot4x8 | Op::SUDot4x8 => {
                 // Here `neg` marks a source as signed.

@@ -8,7 +8,7 @@ use super::Selector;
 use super::emit::{NULL, ZERO};
 use super::values::Parts;
 use crate::isa::Opcode::{self, *};
-use crate::isa::{MemoryFlags, Reg, Wait};
+use crate::isa::{Chip, MemoryFlags, Reg, Wait};
 use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,13 +73,6 @@ pub(super) fn atomic_opcodes(op: AtomicOp, bits: u8) -> Option<[Opcode; 3]> {
     })
 }
 
-pub(super) fn cache_policy(flags: Flags, is_load: bool) -> MemoryFlags {
-    let mut policy = MemoryFlags::empty();
-    policy.set(MemoryFlags::GLC, is_load && flags.intersects(Flags::COHERENT | Flags::VOLATILE));
-    policy.set(MemoryFlags::SLC, flags.contains(Flags::NON_TEMPORAL));
-    policy
-}
-
 /// An access that has its address, and still lacks its opcode and data.
 pub(super) struct Access {
     pub row: Row,
@@ -116,7 +109,7 @@ impl Selector<'_> {
         let size = size_index(shape).ok_or_else(|| self.refuse(inst))?;
         let dwords = u32::from(shape.components);
         if data.is_empty() && self.is_scalar(inst) {
-            return Ok(self.scalar_load(inst, offset, dwords).dword(0).into());
+            return Ok(self.scalar_load(inst, offset, dwords));
         }
         let flags = ir.flags(inst);
         let is_split =
@@ -125,7 +118,7 @@ impl Selector<'_> {
             if is_split { self.split_address(offset, 2 * dwords) } else { self.address(inst, space, offset) };
         let Access { row, immediate } = &mut access;
         if space != Space::Shared {
-            immediate.memory |= cache_policy(flags, data.is_empty());
+            immediate.memory |= self.cache_policy(flags, data.is_empty());
         }
         if let &[value] = data {
             let parts = self.parts(value);
@@ -150,6 +143,15 @@ impl Selector<'_> {
         Ok(row.dst[0].dword(0).into())
     }
 
+    pub(super) fn cache_policy(&self, flags: Flags, is_load: bool) -> MemoryFlags {
+        let is_coherent = is_load && flags.intersects(Flags::COHERENT | Flags::VOLATILE);
+        let mut policy = MemoryFlags::empty();
+        policy.set(MemoryFlags::GLC, is_coherent);
+        policy.set(MemoryFlags::DLC, is_coherent && self.launch.chip == Chip::Gfx1030);
+        policy.set(MemoryFlags::SLC, flags.contains(Flags::NON_TEMPORAL));
+        policy
+    }
+
     fn buffer(&mut self, inst: Inst) -> Operand {
         match self.ir.op(inst) {
             op @ (Op::LoadPushConstant | Op::LoadConstant) => self.own_descriptor(op),
@@ -172,7 +174,7 @@ impl Selector<'_> {
         rest.is_none_or(|rest| self.ir.possible_ones(rest) >> 31 == 0)
     }
 
-    fn scalar_load(&mut self, inst: Inst, offset: Def, dwords: u32) -> Operand {
+    fn scalar_load(&mut self, inst: Inst, offset: Def, dwords: u32) -> Source {
         if self.ir.op(inst) == Op::LoadPushConstant
             && let Some(loaded) = self.ir.as_const(offset).and_then(|offset| self.push_constants(offset, dwords))
         {
@@ -181,7 +183,7 @@ impl Selector<'_> {
         let fits = |rest, constant: u64| constant < 1 << 20 && constant.is_multiple_of(4) && self.is_non_negative(rest);
         let (rest, constant) = self.split_offset(offset, fits);
         let (buffer, dynamic) = (self.buffer(inst), rest.map_or(NULL, |rest| self.in_sgpr(rest)));
-        self.load_buffer_scalars(buffer, dynamic, constant as u32, dwords)
+        self.load_buffer_scalars(buffer, dynamic, constant as u32, dwords).dword(0).into()
     }
 
     fn address(&mut self, inst: Inst, space: Space, offset: Def) -> Access {
@@ -208,7 +210,8 @@ impl Selector<'_> {
                 Access::new([none, self.in_vgprs(rest.unwrap_or(ZERO)), none], constant, no_flags)
             }
             Space::Scratch => {
-                let fits = |rest, constant| constant < 4096 && self.is_non_negative(rest);
+                let reach = self.launch.chip.flat_offsets().end as u64;
+                let fits = |rest, constant| constant < reach && self.is_non_negative(rest);
                 let (rest, constant) = self.split_offset(offset, fits);
                 let src = match rest {
                     None => [NULL, none, none],
@@ -225,9 +228,10 @@ impl Selector<'_> {
         let ir = self.ir;
         let mut constant = 0;
         if let Some([rest, last]) = ir.matches(address, Op::IAdd)
-            && let Some(offset @ -4096..4096) = ir.as_signed(last)
+            && let Some(Ok(offset)) = ir.as_signed(last).map(i32::try_from)
+            && self.launch.chip.flat_offsets().contains(&offset)
         {
-            (address, constant) = (rest, offset as i32);
+            (address, constant) = (rest, offset);
         }
         let base_and_offset = |[base, offset]: [Def; 2]| {
             let [low, high] = ir.matches(offset, Op::Pack64)?;
@@ -253,15 +257,16 @@ impl Selector<'_> {
 
     fn atomic(&mut self, inst: Inst, space: Space, op: AtomicOp, offset: Def, data: &[Def]) -> Result<Source> {
         let bits = self.ir.bits(inst);
-        let opcodes = atomic_opcodes(op, bits);
-        let opcodes = opcodes.ok_or_else(|| unsupported!("{bits}-bit atomic `{}` on RDNA", <&str>::from(op)))?;
+        let (chip, column) = (self.launch.chip, (space as usize).min(2));
+        let opcode = atomic_opcodes(op, bits).map(|opcodes| opcodes[column]).filter(|&opcode| chip.has(opcode));
+        let opcode =
+            opcode.ok_or_else(|| unsupported!("{bits}-bit atomic `{}` on {}", <&str>::from(op), chip.name()))?;
         let mut access = self.address(inst, space, offset);
+        access.row.op = opcode;
         if space != Space::Shared {
-            access.row.op = opcodes[space as usize];
             return Ok(self.finish_atomic(inst, access, data));
         }
         let Access { mut row, immediate } = access;
-        row.op = opcodes[2];
         for (index, &value) in (2..).zip(data) {
             row.src[index] = self.tuple(Bank::Vector, &self.parts(value));
         }

@@ -69,7 +69,7 @@ impl Selector<'_> {
             }
             _ => {
                 let lane = self.value(ir.operand(inst, 1));
-                self.shuffle(value, lane, self.launch.invocations() > 32)
+                self.shuffle(value, lane, self.invocations > 32)
             }
         })
     }
@@ -89,7 +89,9 @@ impl Selector<'_> {
                 self.last().imm = 0x1f | (mask as i32) << 10;
                 result.into()
             }
-            Some(32) if self.mask_dwords == 2 => self.alu(v_permlane64_b32, &[value]),
+            Some(32) if self.mask_dwords == 2 && self.launch.chip.has(v_permlane64_b32) => {
+                self.alu(v_permlane64_b32, &[value])
+            }
             _ => {
                 let own = self.lane_index();
                 let lane = self.dword_op(Op::Xor, own, self.value(mask));
@@ -119,7 +121,7 @@ impl Selector<'_> {
         self.registers.whole_wave = 3;
         self.keep(v_mov_b32, &[SPARE], &[address]);
         self.with_all_lanes(|this, _| {
-            this.keep(v_permlane64_b32, &[OTHER], &[TOTAL.into()]);
+            this.fetch_other_half();
             for register in [TOTAL, OTHER] {
                 this.permute(ds_bpermute_b32, Kind::Kept, register, [SPARE, register]);
             }
@@ -149,7 +151,7 @@ impl Selector<'_> {
         let combiner = Combiner { opcode, identity: Source::constant(eval::sign_extend(identity, bits) as u32) };
         let is_whole = self.is_scalar(inst);
         // Lanes past the end of a small workgroup hold only the identity.
-        let occupied = self.launch.wave_size.min(self.launch.invocations().next_power_of_two());
+        let occupied = self.launch.wave_size.min(self.invocations.next_power_of_two());
         let lanes = if kind == Op::Reduce && !is_whole { cluster } else { occupied };
         self.keep(v_mov_b32, &[TOTAL], &[value]);
         self.with_all_lanes(|this, active| {
@@ -181,12 +183,33 @@ impl Selector<'_> {
         self.keep(v_permlanex16_b32, &[OTHER], &[TOTAL.into(), ONES, ONES]);
     }
 
+    /// Gives each lane the total of the one 32 away. All lanes must be on.
+    fn fetch_other_half(&mut self) {
+        if self.launch.chip.has(v_permlane64_b32) {
+            return self.keep(v_permlane64_b32, &[OTHER], &[TOTAL.into()]);
+        }
+        self.registers.has_shared = true;
+        let (low_rows, high_rows) = (0b0011, 0b1100);
+        for (from, to) in [(low_rows, high_rows), (high_rows, low_rows)] {
+            self.keep(v_mov_b32, &[Operand::SHARED], &[TOTAL.into()]);
+            self.last().dpp = Some(sparing(SAME_LANE, from));
+            self.keep(v_mov_b32, &[OTHER], &[Operand::SHARED.into()]);
+            self.last().dpp = Some(sparing(SAME_LANE, to));
+        }
+    }
+
     /// Leaves each cluster's total in all of its lanes.
     fn reduce(&mut self, combiner: Combiner, cluster: u32) {
         for distance in (0..cluster.ilog2()).map(|step| 1 << step) {
             match distance {
                 16 => self.fetch_other_row(),
-                32 => self.keep(v_permlane64_b32, &[OTHER], &[TOTAL.into()]),
+                32 if self.launch.chip.has(v_permlane64_b32) => self.fetch_other_half(),
+                32 => {
+                    let [low, high] =
+                        [0, 32].map(|lane| self.alu(v_readlane_b32, &[TOTAL.into(), Source::constant(lane)]));
+                    self.keep(combiner.opcode, &[TOTAL], &[low, high]);
+                    continue;
+                }
                 _ => {
                     self.combine(combiner, TOTAL, Some(Dpp::new(Dpp::ROW_XMASK | distance)));
                     continue;

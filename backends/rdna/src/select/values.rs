@@ -10,7 +10,7 @@ use crate::isa::{Opcode, OperandType, Reg};
 use crate::machine::{Bank, Operand, Source};
 use crate::prepare::divergence::Holding;
 
-pub(super) type Parts = ArrayVec<Source, 4>;
+pub(super) type Parts = ArrayVec<Source, 12>;
 
 /// What a value was turned into.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,11 @@ pub(super) enum Form {
     Tuple,
     Descriptor,
     ImageDescriptor,
+    Sampler,
     OwnDescriptor,
+    Pointer,
+    HighHalf,
+    VertexBuffer,
 }
 
 /// Recent conversions in this basic block. It is small, which also bounds the registers that reuse keeps alive.
@@ -68,6 +72,9 @@ impl Selector<'_> {
             Op::Const if position == 1 => Source::constant((ir.attr::<u64>(def) >> 32) as u32),
             Op::Const | Op::Undef => self.value(def),
             Op::Pack64 | Op::Vec | Op::ConstVec => self.value(ir.operand(def, position as usize)),
+            _ if self.values[def.index()].operand == Operand::LIST => {
+                self.lists[(self.values[def.index()].bits + position) as usize]
+            }
             _ if position == 0 => self.values[def.index()],
             _ => self.values[def.index()].operand.dword(position).into(),
         }
@@ -75,6 +82,15 @@ impl Selector<'_> {
 
     pub(super) fn parts(&self, def: Def) -> Parts {
         (0..self.ir.shape(def).total_bits().div_ceil(32)).map(|position| self.part(def, position)).collect()
+    }
+
+    /// The value that has these 32-bit components.
+    pub(super) fn list(&mut self, components: &[Source]) -> Source {
+        if let &[only] = components {
+            return only;
+        }
+        self.lists.extend_from_slice(components);
+        Source { bits: (self.lists.len() - components.len()) as u32, ..Source::of(Operand::LIST) }
     }
 
     /// A 64-bit value, as an operand of this type can read it.

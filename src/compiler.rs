@@ -89,6 +89,13 @@ impl Compiler {
         self.kernel()
     }
 
+    /// Optimises a module, for [`Target::Spirv`]. Every entry point stays unless the options name one or a stage, and
+    /// so does each specialisation constant that they give no value.
+    pub fn optimize(&mut self, spirv: &[u8], options: &Options) -> Result<&[u32]> {
+        self.run(spirv, options, Goal::Code, |_| Ok(()))?;
+        self.module()
+    }
+
     /// Takes a module as far as the IR that the back end would be given.
     pub fn lower(&mut self, spirv: &[u8], options: &Options) -> Result<ShaderView<'_>> {
         self.run(spirv, options, Goal::Ir, |_| Ok(()))?;
@@ -114,9 +121,18 @@ impl Compiler {
         goal: Goal,
         mut observe: impl FnMut(&Observation) -> Result<()>,
     ) -> Result<()> {
-        self.start(spirv, options, stage)?;
+        self.start(spirv, options, stage, 0)?;
         let (shader, stop) = (self.shader, (goal == Goal::Ir && self.has_backend).then_some(BACKEND));
-        self.runner.run(&mut self.world, shader, stop, |world, report| observe(&Observation { report, world, shader }))
+        for turn in 1.. {
+            self.runner
+                .run(&mut self.world, shader, stop, |world, report| observe(&Observation { report, world, shader }))?;
+            // SPIR-V is written one entry point at a time.
+            if self.target != Target::Spirv || !self.world.resource::<tepui_spirv::Output>().is_partial() {
+                break;
+            }
+            self.start(spirv, options, stage, turn)?;
+        }
+        Ok(())
     }
 
     /// Goes on from where [`Goal::Ir`] stops.
@@ -136,7 +152,12 @@ impl Compiler {
         self.target.kernel(&self.world).ok_or_else(|| invalid!("the schedule makes no code"))
     }
 
-    fn start(&mut self, spirv: &[u8], options: &Options, stage: Option<Stage>) -> Result<()> {
+    /// The SPIR-V of the last compile, in this machine's byte order.
+    pub fn module(&self) -> Result<&[u32]> {
+        self.world.resource::<tepui_spirv::Output>().words().ok_or_else(|| invalid!("the schedule makes no SPIR-V"))
+    }
+
+    fn start(&mut self, spirv: &[u8], options: &Options, stage: Option<Stage>, turn: usize) -> Result<()> {
         Shader::reset(&mut self.world, self.shader);
         self.target.start(&mut self.world, &options.state);
         let size = options.subgroup_size;
@@ -144,6 +165,11 @@ impl Compiler {
             return Err(unsupported!("subgroups of {size} lanes"));
         }
         let text = as_text(spirv);
+        if self.target == Target::Spirv && self.has_backend && (options.robust || text.is_some()) {
+            let asked =
+                if options.robust { "with robust access, which is the driver's to give" } else { "from IR as text" };
+            return Err(unsupported!("writing SPIR-V {asked}"));
+        }
         if let Some(text) = text {
             text::parse(text, &mut self.world, self.shader)?;
         }
@@ -158,7 +184,7 @@ impl Compiler {
         info.robust |= options.robust || options.state.robust;
         let mut source = self.world.resource_mut::<Source>();
         source.entry.clone_from(&options.entry);
-        source.stage = stage;
+        (source.stage, source.turn) = (stage, turn);
         source.spec_values.clone_from(&options.spec_values);
         if text.is_none() {
             return source.load(spirv);

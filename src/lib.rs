@@ -30,3 +30,4 @@ pub use tepui_frontend::SpecValue;
 pub use tepui_rdna as rdna;
 pub use tepui_rdna::kernel::Kernel;
 pub use tepui_rdna::state::PipelineState;
+pub use tepui_spirv as spirv;

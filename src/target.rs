@@ -16,12 +16,15 @@ pub enum Target {
     Gfx1100,
     /// AMD RDNA2, as in the Radeon RX 6800
     Gfx1030,
+    /// Optimised SPIR-V, for any Vulkan driver
+    Spirv,
 }
 
 impl Target {
     /// The systems that a schedule for this target can name.
     pub fn systems(self) -> Vec<&'static [SystemInfo]> {
-        vec![tepui_frontend::SYSTEMS, tepui_systems::SYSTEMS, tepui_rdna::SYSTEMS]
+        let backend = if self == Target::Spirv { tepui_spirv::SYSTEMS } else { tepui_rdna::SYSTEMS };
+        vec![tepui_frontend::SYSTEMS, tepui_systems::SYSTEMS, backend]
     }
 
     /// The stages, in TOML, that come before the shared ones and after them.
@@ -33,14 +36,19 @@ impl Target {
 
     /// Stages that check the code, to go at the end of a schedule. They take longer than the compile.
     pub fn checks(self) -> Schedule {
-        tepui_rdna::CHECKS.parse().expect("the schedules that come with the compiler parse")
+        let checks = if self == Target::Spirv { "" } else { tepui_rdna::CHECKS };
+        checks.parse().expect("the schedules that come with the compiler parse")
     }
 
     pub(crate) fn install(self, world: &mut World) {
         Output::install(world, if self == Target::Gfx1030 { Chip::Gfx1030 } else { Chip::Gfx1100 });
+        tepui_spirv::Output::install(world);
     }
 
     pub(crate) fn start(self, world: &mut World, state: &PipelineState) {
+        if self == Target::Spirv {
+            return world.resource_mut::<tepui_spirv::Output>().reset();
+        }
         world.resource_mut::<Pipeline>().state.copy_from(state);
         world.resource_mut::<Output>().reset();
     }

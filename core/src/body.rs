@@ -76,6 +76,8 @@ bitflags::bitflags! {
         /// On a loop: the author asks for unrolling.
         const UNROLL = 1 << 10;
         const DONT_UNROLL = 1 << 11;
+        /// On float arithmetic: half precision will do.
+        const RELAXED = 1 << 15;
     }
 }
 

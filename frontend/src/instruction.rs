@@ -1,5 +1,8 @@
 //! An instruction, read in place.
 
+use std::sync::LazyLock;
+
+use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::Op as Spv;
 use tepui_core::Error;
 
@@ -106,11 +109,25 @@ impl<'a> Instruction<'a> {
 
     /// The id that the instruction defines, going by the grammar.
     pub fn result(self) -> Option<Id> {
-        use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-        let grammar = INSTRUCTION_TABLE.lookup_opcode(self.opcode())?;
-        let position = grammar.operands.iter().position(|operand| operand.kind == OperandKind::IdResult)?;
+        let position =
+            grammar(self.opcode())?.operands.iter().position(|operand| operand.kind == OperandKind::IdResult)?;
         self.word(1 + position).ok()
     }
+}
+
+/// The grammar's own look-up is a linear search.
+pub fn grammar(opcode: u32) -> Option<&'static grammar::Instruction<'static>> {
+    static BY_OPCODE: LazyLock<Vec<Option<&grammar::Instruction>>> = LazyLock::new(|| {
+        let mut table = vec![None; INSTRUCTION_TABLE.iter().map(|row| row.opcode as usize + 1).max().unwrap_or(0)];
+        INSTRUCTION_TABLE.iter().for_each(|row| table[row.opcode as usize] = Some(row));
+        table
+    });
+    *BY_OPCODE.get(opcode as usize)?
+}
+
+pub fn has_result_type(op: Spv) -> bool {
+    let first = grammar(op as u32).and_then(|grammar| grammar.operands.first());
+    first.is_some_and(|operand| operand.kind == OperandKind::IdResultType)
 }
 
 /// A literal of one or two words, low word first.

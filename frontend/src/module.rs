@@ -5,12 +5,14 @@ use std::ops::{Index, Range};
 use bevy_ecs::prelude::*;
 use rspirv::spirv::{Decoration, StorageClass};
 use rustc_hash::FxHashMap;
+use tepui_core::shader::verbatim::Verbatim;
 use tepui_core::shader::{Stage, Var};
 use tepui_core::{Def, Error, Flags, Shape, SpecId, TypeId, entity, limits};
 
 use crate::error::Result;
 use crate::function::{Block, Function};
 use crate::instruction::Id;
+use crate::ops::verbatim::Traits;
 
 entity!(
     /// A row of [`Module::types`].
@@ -60,6 +62,14 @@ pub enum Kind {
     GlslSet,
     /// A set of instructions that do not affect the code.
     IgnoredSet,
+    /// In verbatim IR, any other set of instructions.
+    OtherSet,
+    /// In verbatim IR, a global value that is known only by its id.
+    Verbatim,
+    /// In verbatim IR, a small constant aggregate. `data` is the position of its instruction.
+    Composite,
+    /// In verbatim IR, a declaration that no function may use.
+    Group,
     /// A declaration that is an error only if it is used. The error is at `data` in [`Module::refusals`].
     Refused,
     Undefined,
@@ -133,6 +143,25 @@ pub enum TypeKind {
     Cooperative {
         element: Ty,
     },
+    /// In verbatim IR, a type that is not looked into.
+    Other,
+}
+
+/// What verbatim IR may do with the values of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Arithmetic,
+    /// Numbers that no ALU op may make or read.
+    Storage,
+    /// Handles that can be taken apart.
+    Aggregate,
+    Handle,
+}
+
+impl Usage {
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Usage::Arithmetic | Usage::Storage)
+    }
 }
 
 pub const UNTYPED: Id = Id::MAX;
@@ -148,6 +177,7 @@ pub struct TypeInfo {
     pub scalars: u32,
     pub depth: u8,
     pub has_runtime_array: bool,
+    pub usage: Usage,
     /// Without layout. Types match logically if these are equal.
     pub bare: TypeId,
     pub laid_out: TypeId,
@@ -191,6 +221,13 @@ pub struct Module {
     pub strings: indexmap::IndexSet<u32, rustc_hash::FxBuildHasher>,
     /// How many more parts of aggregates may be handled one by one.
     budget: usize,
+
+    /// Whether the module is read into verbatim IR, and what is then kept of it.
+    pub is_verbatim: bool,
+    pub kept: Verbatim,
+    pub traits: Traits,
+    /// The position after the last function.
+    pub functions_end: usize,
 
     pub stage: Stage,
     pub entry_point: Id,
@@ -333,6 +370,7 @@ impl Module {
             Kind::SplitElement | Kind::Heap | Kind::MatrixElement | Kind::Holder if entry.owner == self.owner => {
                 Ok(entry.ty)
             }
+            Kind::Verbatim | Kind::Composite => Ok(entry.ty),
             Kind::Heap if entry.def == Def::NONE => Ok(entry.ty),
             _ => Err(self.misuse(id, "a value in this function")),
         }

@@ -42,6 +42,8 @@ pub struct Scratch {
     /// The functions to be built, as places in [`Module::functions`].
     pub reached: Vec<u32>,
     pub cases: crate::function::Cases,
+    /// The words of the verbatim op being read.
+    pub template: Vec<tepui_core::shader::verbatim::Word>,
 }
 
 /// The tables of the shader that a [`Reader`] adds to.
@@ -91,6 +93,7 @@ impl<'a> Reader<'a> {
                 let def = self.literal_of_type(entry.data as usize, entry.ty);
                 self.cache(id, def)
             }
+            _ if self.m.is_verbatim => self.verbatim_value(id, &entry),
             Kind::Pointer | Kind::Global if !shape.is_void() => {
                 let deref = self.pointer(id)?;
                 Ok(self.b.intrinsic(Op::DerefAddress, shape, &[deref]))
@@ -185,6 +188,7 @@ impl<'a> Reader<'a> {
                 let deref = self.derefs.var(self.b, self.variables, self.m.globals[entry.data as usize]);
                 self.cache(id, deref)
             }
+            _ if self.m.is_verbatim => unsupported!("a pointer to a local variable that is used as a value"),
             Kind::Value | Kind::Constant => {
                 let address = self.value(id)?;
                 self.cast(address, ty, self.access_of(id))
@@ -221,7 +225,7 @@ impl<'a> Reader<'a> {
     /// The memory qualifiers that an id is decorated with.
     #[inline]
     pub fn access_of(&self, id: Id) -> Flags {
-        self.m.entry(id).flags - (Flags::EXACT | Flags::PRESERVE)
+        if self.m.is_verbatim { Flags::empty() } else { self.m.entry(id).flags - (Flags::EXACT | Flags::PRESERVE) }
     }
 
     /// A value that is equal to `def` and may be used here.
@@ -230,10 +234,10 @@ impl<'a> Reader<'a> {
     /// region needs a phi is not known when it ends, so a variable carries the value and becomes the phi later.
     #[inline]
     pub fn in_scope(&mut self, def: Def) -> Def {
-        if self.b.is_visible(def) { def } else { self.carry(def) }
+        if self.b.is_visible(def) { def } else { self.rebuild_handle(def, 0).unwrap_or_else(|| self.carry(def)) }
     }
 
-    fn carry(&mut self, def: Def) -> Def {
+    pub fn carry(&mut self, def: Def) -> Def {
         let shape = self.b.shape(def);
         if self.scratch.carriers.len() <= def.index() {
             self.scratch.carriers.resize(self.b.rows(), Def::NONE);

@@ -32,6 +32,8 @@ pub struct Source {
     pub stage: Option<Stage>,
     /// The values of specialisation constants, by id. The last for an id counts, and unknown ids are ignored.
     pub spec_values: Vec<(u32, SpecValue)>,
+    /// Which of the entry points' functions is read, if the module is read verbatim.
+    pub turn: usize,
 }
 
 impl Source {
@@ -39,6 +41,7 @@ impl Source {
     pub fn install(world: &mut World) {
         world.init_resource::<Source>();
         world.init_resource::<Module>();
+        world.init_resource::<tepui_core::shader::verbatim::Verbatim>();
     }
 
     /// Takes a module in either byte order, and checks its header.

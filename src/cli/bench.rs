@@ -84,7 +84,10 @@ fn measure(
         outcome?;
     }
     let mut statistics = "\t".repeat(STATISTICS - 1);
-    if goal == Goal::Code {
+    if let Ok(words) = compiler.module() {
+        let (instructions, bytes) = (tepui::spirv::body_instructions(words), words.len() * 4);
+        statistics = format!("\t{instructions}\t{bytes}{}", "\t".repeat(STATISTICS - 3));
+    } else if goal == Goal::Code {
         let kernel = compiler.kernel()?;
         let launch = &kernel.launch;
         let figures: [u32; STATISTICS] = [

@@ -38,7 +38,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Emit {
-    /// An ELF code object
+    /// An ELF code object, or a SPIR-V module
     #[default]
     Obj,
     /// The bare code
@@ -58,8 +58,9 @@ impl Emit {
         matches!(self, Emit::Asm | Emit::Ir)
     }
 
-    fn extension(self) -> &'static str {
+    fn extension(self, target: Target) -> &'static str {
         match self {
+            Emit::Obj | Emit::Bin if target == Target::Spirv => "spv",
             Emit::Obj => "o",
             Emit::Bin => "bin",
             Emit::Asm => "s",
@@ -69,6 +70,8 @@ impl Emit {
 
     fn make(self, compiler: &Compiler) -> Result<Vec<u8>> {
         Ok(match self {
+            Emit::Obj | Emit::Bin if let Ok(words) = compiler.module() => crate::opt::bytes_of(words),
+            Emit::Asm if let Ok(words) = compiler.module() => tepui::spirv::listing(words)?.into_bytes(),
             Emit::Obj => rdna::object::code_object(compiler.kernel()?, &compiler.shader().info.entry_name),
             Emit::Bin => compiler.kernel()?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
             Emit::Asm => rdna::isa::listing(compiler.kernel()?).into_bytes(),
@@ -106,7 +109,7 @@ fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBu
         if output.exists() && !output.is_dir() {
             return Err(Usage(format!("-o {}: several inputs need a folder", output.display())).into());
         }
-        outputs::names_in(output, jobs, arguments.emit.extension())
+        outputs::names_in(output, jobs, arguments.emit.extension(arguments.target))
     } else {
         vec![output.clone()]
     };
@@ -163,6 +166,13 @@ fn statistics(compiler: &Compiler, goal: Goal) -> Result<String> {
         let shader = compiler.shader();
         let instructions: usize = shader.functions.iter().map(|function| function.insts().len()).sum();
         return Ok(format!("{}, {instructions} IR instructions", <&str>::from(shader.info.stage)));
+    }
+    if let Ok(words) = compiler.module() {
+        return Ok(format!(
+            "{} instructions in functions, {} bytes",
+            tepui::spirv::body_instructions(words),
+            words.len() * 4
+        ));
     }
     let kernel = compiler.kernel()?;
     let launch = &kernel.launch;

@@ -5,6 +5,8 @@ mod compile;
 mod device;
 mod fuzz;
 mod inputs;
+mod opt;
+mod optimised;
 mod outputs;
 mod run;
 mod session;
@@ -29,6 +31,8 @@ struct Arguments {
 enum Command {
     /// Compile shaders, and print their statistics
     Compile(compile::Arguments),
+    /// Optimise a SPIR-V module, with the flags of spirv-opt
+    Opt(opt::Arguments),
     /// Time the compile of each shader, as tab-separated rows
     Bench(bench::Arguments),
     /// Run test scripts and recorded dispatches, and check their results
@@ -61,8 +65,9 @@ impl std::error::Error for Usage {}
 type Outcome = anyhow::Result<bool>;
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::parse_from(std::env::args_os().map(opt::respell)).command {
         Command::Compile(arguments) => compile::main(&arguments),
+        Command::Opt(arguments) => opt::main(&arguments),
         Command::Bench(arguments) => bench::main(&arguments),
         Command::Run(arguments) => run::main(&arguments),
         Command::Fuzz(arguments) => fuzz::main(&arguments),
@@ -82,7 +87,9 @@ fn main() -> ExitCode {
 
 fn passes(target: Target, schedule: Option<&str>) -> Outcome {
     let mut out = std::io::stdout().lock();
-    if let Some(text) = schedule.and_then(|name| tepui::schedule_text(name, target)) {
+    if let Some(name) = schedule {
+        let text =
+            tepui::schedule_text(name, target).ok_or_else(|| Usage(format!("this target has no schedule `{name}`")))?;
         write!(out, "{text}")?;
         return Ok(true);
     }

@@ -10,6 +10,7 @@ use tepui_runners::{recorded, vulkan};
 
 use crate::device::{Compiled, Executor};
 use crate::inputs::{files_in, one_line, parse_subgroup_size, read_module};
+use crate::optimised::Optimised;
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, Usage};
 
@@ -40,8 +41,11 @@ pub struct Arguments {
     #[arg(long)]
     count: bool,
     /// Give the driver each case's own module, which Tepui has not touched
-    #[arg(long, required_if_eq("on", "vulkan"), conflicts_with_all = ["robust", "through_elf", "imprecise", "count", "check_passes"])]
+    #[arg(long)]
     unoptimised: bool,
+    /// Give the driver our output with its specialisation constants still open, and their values beside it
+    #[arg(long, conflicts_with = "unoptimised")]
+    keep_spec_constants: bool,
     /// Keep the SPIR-V that glslang and spirv-as make of scripts in this folder, for the next run
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
@@ -60,7 +64,7 @@ pub enum Runner {
     Interp,
     /// The emulator, on the encoded RDNA3 code
     Gfx1100,
-    /// The system's Vulkan driver
+    /// The system's Vulkan driver, on our SPIR-V
     Vulkan,
 }
 
@@ -107,11 +111,18 @@ impl Case {
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
-    let session = Session::new(&arguments.setup, Target::Gfx1100)?;
-    if arguments.unoptimised && arguments.on != Runner::Vulkan {
-        return Err(Usage("--unoptimised needs --on vulkan".into()).into());
+    let on_vulkan = arguments.on == Runner::Vulkan;
+    let session = Session::new(&arguments.setup, if on_vulkan { Target::Spirv } else { Target::Gfx1100 })?;
+    let Arguments { robust, through_elf, imprecise, count, check_passes, .. } = *arguments;
+    if on_vulkan && (robust || through_elf || imprecise || count || check_passes) {
+        let flags = "--robust, --through-elf, --imprecise, --count or --check-passes";
+        return Err(Usage(format!("--on vulkan cannot be used with {flags}")).into());
     }
-    let driver = arguments.unoptimised.then(vulkan::Driver::open).transpose()?;
+    if (arguments.unoptimised || arguments.keep_spec_constants) && !on_vulkan {
+        let flag = if arguments.unoptimised { "--unoptimised" } else { "--keep-spec-constants" };
+        return Err(Usage(format!("{flag} needs --on vulkan")).into());
+    }
+    let driver = on_vulkan.then(vulkan::Driver::open).transpose()?;
     let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
     let extensions = [&["json"], &Script::EXTENSIONS[..]].concat();
     let mut paths = Vec::new();
@@ -124,7 +135,11 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let run = |path: &PathBuf| {
         let case = Case::read(path, arguments)?;
         match &driver {
-            Some(driver) => case.run(&mut driver.runner(&sizes)).map(|()| String::new()),
+            Some(driver) if arguments.unoptimised => case.run(&mut driver.runner(&sizes)).map(|()| String::new()),
+            Some(driver) => {
+                let (device, keeps_specs) = (driver.runner(&sizes), arguments.keep_spec_constants);
+                case.run(&mut Optimised { session: &session, device, keeps_specs }).map(|()| String::new())
+            }
             None => run_at_each_size(arguments, &session, &case, &sizes),
         }
     };

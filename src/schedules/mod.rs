@@ -12,6 +12,9 @@ pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
 /// A named schedule in TOML, as a start for one's own.
 pub fn schedule_text(name: &str, target: Target) -> Option<String> {
     let reader = match name {
+        _ if target == Target::Spirv && name != "frontend" => {
+            return (name == "default").then(|| tepui_spirv::Recipe::default().schedule());
+        }
         "default" | "force-spill" => include_str!("default.toml"),
         "specialize-late" => include_str!("specialize_late.toml"),
         "frontend" => return Some(include_str!("frontend.toml").to_owned()),

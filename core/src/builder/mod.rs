@@ -1,6 +1,7 @@
 //! Builds instructions, and simplifies as it goes: it folds constants, applies the rewrite rules, reuses common
 //! subexpressions and drops dead control flow.
 
+mod aggregate;
 mod alu;
 mod available;
 mod control;
@@ -103,8 +104,14 @@ impl Builder {
         match op {
             Op::Vec | Op::ConstVec => self.vec(operands),
             Op::Extract => self.extract(operands[0], attr as u8),
+            Op::Compose => self.compose(crate::TypeId(attr as u32), operands),
+            Op::Part => self.part(crate::TypeId(attr as u32), operands[0], self.attr(operands[1]), shape),
             // Storing an undefined value may as well leave what is there.
-            Op::StoreDeref if self.op(operands[1]) == Op::Undef && !flags.contains(Flags::VOLATILE) => operands[1],
+            Op::StoreDeref | Op::StoreAggregate
+                if self.op(operands[1]) == Op::Undef && !flags.contains(Flags::VOLATILE) =>
+            {
+                operands[1]
+            }
             _ if class.intersects(Class::EFFECT | Class::CONVERGENT) || flags.contains(Flags::VOLATILE) => {
                 let inst = self.append(op, shape, operands, attr, flags);
                 if class.contains(Class::EFFECT) {

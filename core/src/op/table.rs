@@ -270,6 +270,20 @@ ops! {
         CooperativeExtract cooperative_extract(matrix, index)<Cooperative> -> value [COOPERATIVE];
         CooperativeInsert cooperative_insert(matrix, index, element)<Cooperative> -> value [COOPERATIVE];
 
+        /// A constant or a global variable of the [module that was read](crate::shader::verbatim), by its id.
+        VerbatimId verbatim_id()<Index> -> value [FLOATING VERBATIM];
+        /// An instruction of that module, by its template. One that reads no memory is flagged reorderable.
+        Verbatim verbatim(; ..)<Index> -> value [VERBATIM READS];
+        VerbatimConvergent verbatim_convergent(; ..)<Index> -> value [VERBATIM READS CONVERGENT];
+        /// Its value means nothing if the instruction has no result.
+        VerbatimEffect verbatim_effect(; ..)<Index> -> value [VERBATIM READS EFFECT CONVERGENT];
+        /// The handle of a struct, an array or a matrix. The immediate of these two ops is the aggregate's type.
+        Compose compose(; ..)<Index> -> value [VERBATIM];
+        /// The index is a constant.
+        Part part(aggregate, index)<Index> -> value [VERBATIM];
+        LoadAggregate load_aggregate(deref) -> value [VERBATIM DEREF_ACCESS READS];
+        StoreAggregate store_aggregate(deref, aggregate) [VERBATIM DEREF_ACCESS EFFECT];
+
         /// Prints its operands by a format like that of `printf`.
         DebugPrint debug_print(; ..)<String> [EFFECT];
 

@@ -10,6 +10,7 @@ mod stage;
 mod types;
 mod usage;
 mod variable;
+pub mod verbatim;
 mod view;
 
 use bevy_ecs::prelude::*;

@@ -116,6 +116,9 @@ impl<'a> FunctionParser<'a> {
         shader: &mut Shader,
         names: &Names,
     ) -> Parsed<u64> {
+        if op.is(crate::Class::VERBATIM) {
+            return Err(format!("`{}` needs the SPIR-V module that it was read from", op.name()));
+        }
         Ok(match op.info().attr {
             AttrKind::None | AttrKind::Bits | AttrKind::Spec => 0,
             AttrKind::Index => fields.required::<u32>("index")?.pack(),

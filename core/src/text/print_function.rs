@@ -94,6 +94,7 @@ impl<'a> FunctionPrinter<'a> {
             }
             Op::Undef if code.shape(def) == Shape::B32 => f.write_str("undef"),
             Op::Undef => write!(f, "undef:{}", code.shape(def)),
+            Op::VerbatimId => write!(f, "id({})", code.attr::<u32>(def)),
             Op::Spec => Count::Spec(code.attr(def)).fmt(f),
             Op::DerefVar if let Step::Var(var) = self.printer.shader.derefs.of(code, def).step => {
                 write!(f, "@{}", self.printer.label(var))

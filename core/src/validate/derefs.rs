@@ -10,6 +10,10 @@ impl Function<'_> {
         if op.is_tex() {
             return self.check_tex(inst);
         }
+        // Its template says which operands are pointers.
+        if op.is(Class::VERBATIM) {
+            return Ok(());
+        }
         for (position, &operand) in code.operands(inst).iter().enumerate() {
             let name = op.info().operands.get(position).copied().unwrap_or("operand");
             let needs_deref = matches!(name, "parent" | "deref" | "destination" | "source");

@@ -10,9 +10,9 @@ use crate::error::Result;
 use crate::instruction::Instruction;
 use crate::module::{Kind, Literal};
 
-const NAME: usize = 3;
+pub(super) const NAME: usize = 3;
 
-fn stage_of(entry_point: Instruction) -> Result<Stage> {
+pub(super) fn stage_of(entry_point: Instruction) -> Result<Stage> {
     Ok(match enumerant!(ExecutionModel, entry_point.word(1)?) {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::Fragment => Stage::Fragment,
@@ -89,7 +89,7 @@ impl Declarations<'_> {
         Ok(crate::specialize::check_workgroup_size(self.info)?)
     }
 
-    fn read_execution_mode(&mut self, mode: Mode, i: Instruction) -> Result {
+    pub(super) fn read_execution_mode(&mut self, mode: Mode, i: Instruction) -> Result {
         let width = || match i.word(3)? {
             width @ (16 | 32 | 64) => Result::<u8>::Ok(width as u8),
             width => bail!("no float has {width} bits"),

@@ -8,6 +8,7 @@ mod interface;
 mod opaque_types;
 mod types;
 mod variables;
+mod verbatim;
 
 use bevy_ecs::prelude::*;
 use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op as Spv};
@@ -19,7 +20,7 @@ use crate::Source;
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
 use crate::module::{Kind, Module, Ty};
-use crate::ops::debug::{DEBUG_INFO_SET, PRINTF_SET};
+use crate::ops::debug::{DEBUG_INFO_SET, OTHER_DEBUG_SET, PRINTF_SET};
 use crate::reader::{Reader, Scratch, ShaderTables};
 use crate::source::HEADER_WORDS;
 
@@ -34,6 +35,9 @@ pub struct Options {
     debug_printf: bool,
     /// Whether `OpKill` demotes where it ends an arm of a selection, as shaders translated from HLSL may expect.
     kill_demotes: bool,
+    /// Whether the module's declarations, and the instructions that the optimiser has no use for, are kept as they
+    /// are. Only the SPIR-V back end takes such IR. Constants that are given no value then stay unspecialised.
+    verbatim: bool,
     descriptor_sizes: opaque_types::DescriptorSizes,
 }
 
@@ -44,6 +48,7 @@ impl Default for Options {
             source_lines: false,
             debug_printf: false,
             kill_demotes: false,
+            verbatim: false,
             descriptor_sizes: Default::default(),
         }
     }
@@ -67,6 +72,8 @@ struct Lists {
     members: Vec<Member>,
     matrix_layouts: Vec<(u32, bool)>,
     words: Vec<u32>,
+    /// The positions of the non-semantic instructions outside functions.
+    non_semantic: Vec<usize>,
 }
 
 struct Declarations<'a> {
@@ -99,6 +106,8 @@ pub fn read_declarations(
     let words = source.words();
     module.reset(*words.get(3).ok_or_else(|| invalid!("no module is loaded"))?, words.len());
     (module.reads_lines, module.kill_demotes) = (options.source_lines, options.kill_demotes);
+    module.is_verbatim = options.verbatim;
+    module.kill_demotes &= !options.verbatim;
     builder.clear(FloatControls::default());
     lists.entry_points.clear();
     lists.modes.clear();
@@ -112,7 +121,11 @@ pub fn read_declarations(
         lists,
         workgroup_size: None,
     };
-    declarations.read()?;
+    if options.verbatim {
+        declarations.read_verbatim()?
+    } else {
+        declarations.read()?
+    }
     // Entities appear only once a system has finished, so the next one's are made here.
     functions.resize(module.functions.len(), |body| commands.spawn(body).id());
     functions.truncate(0);
@@ -169,12 +182,16 @@ impl Declarations<'_> {
             Kind::GlslSet
         } else if starts_with("NonSemantic.") || starts_with("OpenCL.DebugInfo.") {
             Kind::IgnoredSet
+        } else if self.options.verbatim {
+            Kind::OtherSet
         } else {
             return self.refuse(i.word(1)?, tepui_core::unsupported!("the instruction set {:?}", i.text(2)));
         };
         let wanted = [
-            (self.options.debug_printf, "NonSemantic.DebugPrintf", PRINTF_SET),
+            (self.options.debug_printf || self.options.verbatim, "NonSemantic.DebugPrintf", PRINTF_SET),
             (self.options.source_lines, "NonSemantic.Shader.DebugInfo.100", DEBUG_INFO_SET),
+            (self.options.verbatim, "NonSemantic.Shader.DebugInfo.", OTHER_DEBUG_SET),
+            (self.options.verbatim, "OpenCL.DebugInfo.", OTHER_DEBUG_SET),
         ];
         let set = wanted.into_iter().find(|&(is_wanted, name, _)| is_wanted && starts_with(name));
         self.r.m.declare(i.word(1)?, kind, Ty(0), set.map_or(0, |(.., set)| set as usize))

@@ -9,7 +9,7 @@ use super::decorations::access_flags;
 use super::entry_point::count;
 use crate::error::Result;
 use crate::instruction::{Id, Instruction};
-use crate::module::{Kind, Part, Ty, TypeInfo, TypeKind, UNTYPED};
+use crate::module::{Kind, Part, Ty, TypeInfo, TypeKind, UNTYPED, Usage};
 use crate::reader::modes_of;
 
 impl Declarations<'_> {
@@ -65,7 +65,7 @@ impl Declarations<'_> {
     }
 
     /// Until its real declaration, such a pointer points at itself.
-    fn forward_pointer(&self, id: Id) -> Option<Ty> {
+    pub(super) fn forward_pointer(&self, id: Id) -> Option<Ty> {
         let entry = self.r.m.entry(id);
         let is_forward = |ty: Ty| matches!(self.r.m[ty].kind, TypeKind::Pointer { pointee, .. } if pointee == id);
         (entry.kind == Kind::Type && is_forward(entry.ty)).then_some(entry.ty)
@@ -104,7 +104,7 @@ impl Declarations<'_> {
         })
     }
 
-    fn vector_or_matrix(&mut self, op: Spv, i: Instruction) -> Result<TypeInfo> {
+    pub(super) fn vector_or_matrix(&mut self, op: Spv, i: Instruction) -> Result<TypeInfo> {
         let [element, length] = i.words(2)?;
         let element = self.r.m.ty(element)?;
         if !(2..=4).contains(&length) {
@@ -139,6 +139,7 @@ impl Declarations<'_> {
             scalars: total(inner.scalars),
             depth: inner.depth + 1,
             has_runtime_array: inner.has_runtime_array || length.is_none(),
+            usage: Usage::Aggregate,
             bare: self.r.types.intern(Type::Array { element: inner.bare, length, stride: 0 }),
             laid_out: self.r.types.intern(Type::Array { element: inner.laid_out, length, stride }),
         })
@@ -190,7 +191,18 @@ impl Declarations<'_> {
 
 pub(super) fn leaf(kind: TypeKind, shape: Shape, ty: TypeId) -> TypeInfo {
     let scalars = shape.components.into();
-    TypeInfo { id: 0, kind, shape, leaves: 1, scalars, depth: 0, has_runtime_array: false, bare: ty, laid_out: ty }
+    TypeInfo {
+        id: 0,
+        kind,
+        shape,
+        leaves: 1,
+        scalars,
+        depth: 0,
+        has_runtime_array: false,
+        usage: Usage::Arithmetic,
+        bare: ty,
+        laid_out: ty,
+    }
 }
 
 /// A member's matrix layout reaches through arrays, and stops at a struct.

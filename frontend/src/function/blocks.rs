@@ -72,7 +72,7 @@ impl Reader<'_> {
                     self.m.functions.push(Function { position, first_block: None, id: None });
                     in_function = true;
                 }
-                FUNCTION_END => in_function = false,
+                FUNCTION_END => (in_function, self.m.functions_end) = (false, position + i.len()),
                 LABEL => {
                     ensure!(in_function, "a block is outside any function");
                     position = self.find_block(i.word(1)?, position + i.len())?;

@@ -73,7 +73,8 @@ impl<'a> Reader<'a> {
             (Spv::Switch, None) => bail!("a switch has no merge block"),
             // Going on after the selection spares a way out. What a helper then computes is not defined.
             (Spv::Kill | Spv::TerminateInvocation, _)
-                if let Some(merge) = stop
+                if !self.m.is_verbatim
+                    && let Some(merge) = stop
                     && !self.m.blocks[merge as usize].is_loop_header =>
             {
                 let demotes = self.m.kill_demotes && i.is(Spv::Kill);
@@ -136,6 +137,8 @@ impl<'a> Reader<'a> {
         let returns = self.returns.expect("a function is being read");
         match (op, returns.result) {
             (Spv::ReturnValue, Some(result)) => self.store_as(result, returns.ty, i.word(1)?, Flags::empty())?,
+            (Spv::Label | Spv::Function | Spv::FunctionEnd, _) => bail!("the block before this has no terminator"),
+            _ if self.m.is_verbatim && !matches!(op, Spv::Return | Spv::ReturnValue) => self.keep(op, i)?,
             // Any way out will do for code that never runs.
             (Spv::Return | Spv::ReturnValue | Spv::Unreachable, _) => {}
             (Spv::Kill | Spv::TerminateInvocation, _) => self.end_invocation(Op::Terminate)?,

@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 pub use blocks::{Block, Function};
 use rspirv::spirv::Op as Spv;
 pub use switch::Cases;
+use tepui_core::shader::verbatim::Verbatim;
 use tepui_core::shader::{Info, Modes, Opaque, Type, Variable, VariableFlags};
 use tepui_core::{Flags, FunctionId, Op, Progress, Rewriter, Shape};
 
@@ -24,6 +25,7 @@ pub fn read_functions(
     mut tables: Single<ShaderTables>,
     mut info: Single<&mut Info>,
     mut rewriter: Rewriter,
+    mut kept: ResMut<Verbatim>,
     mut scratch: Local<Scratch>,
 ) -> Progress {
     if source.is_read {
@@ -49,6 +51,14 @@ pub fn read_functions(
     rewriter.functions_mut().truncate(built);
     let strings = module.strings.iter().filter_map(|&position| Instruction::at(source.words(), position as usize).ok());
     info.strings.extend(strings.map(|string| string.text(2)));
+    if module.is_verbatim {
+        let Module { kept: read, strings, functions, .. } = &mut *module;
+        read.strings.extend(strings.iter().map(|&position| source.words()[position as usize + 1]));
+        read.function = Instruction::at(source.words(), functions[entry_point as usize].position)
+            .and_then(Instruction::operands)
+            .map_err(|error| *error)?;
+        std::mem::swap(read, &mut kept);
+    }
     Ok(true)
 }
 
@@ -64,8 +74,8 @@ impl Reader<'_> {
             unsupported!("a function that returns an image");
         }
         if self.m[ty].leaves > 0 {
-            let pointer = self.param(&mut params, Shape::B32);
-            result = Some(self.cast_to(pointer, self.m[ty].bare, Modes::FUNCTION, Flags::empty()));
+            let (pointer, of_result) = (self.param(&mut params, Shape::B32), self.type_of_result(ty));
+            result = Some(self.cast_to(pointer, of_result, Modes::FUNCTION, Flags::empty()));
         }
         let mut position = function.position + i.len();
         while let Some(parameter) = self.next_parameter(&mut position)? {
@@ -75,7 +85,11 @@ impl Reader<'_> {
             ensure!(params == 0, "the entry point has parameters or a result");
             for place in 0..self.m.initializers.len() {
                 let (variable, value) = self.m.initializers[place];
-                self.store(variable, value, &[])?;
+                if self.m.is_verbatim {
+                    self.store_local(variable, value, Flags::REORDERABLE)?
+                } else {
+                    self.store(variable, value, &[])?
+                }
             }
         }
         self.returns = Some(Returns { label: self.b.begin_block(), ty, result });
@@ -83,6 +97,11 @@ impl Reader<'_> {
         self.read_region(first_block, 0, None)?;
         self.b.end_block(&[]);
         Ok(())
+    }
+
+    /// The type of the variable that a function's result comes back in. A handle stays whole.
+    fn type_of_result(&mut self, ty: Ty) -> tepui_core::TypeId {
+        if self.m.is_verbatim { self.types.of_shape(self.m[ty].shape) } else { self.m[ty].bare }
     }
 
     fn param(&mut self, count: &mut u32, shape: Shape) -> tepui_core::Def {
@@ -106,6 +125,9 @@ impl Reader<'_> {
 
     /// A physical pointer is a value like any other.
     fn is_passed_as_deref(&self, ty: Ty) -> bool {
+        if self.m.is_verbatim {
+            return self.is_local_pointer(ty);
+        }
         matches!(self.m[ty].kind, TypeKind::Pointer { .. }) && self.m[ty].shape != Shape::B64
     }
 
@@ -157,7 +179,8 @@ impl Reader<'_> {
         self.m.check_alike(ty, self.m.ty(Instruction::at(self.words, position)?.word(1)?)?)?;
 
         let base = self.scratch.stack.len();
-        let result = (self.m[ty].leaves > 0).then(|| self.temporary(self.m[ty].bare, VariableFlags::empty()));
+        let result = (self.m[ty].leaves > 0).then(|| self.type_of_result(ty));
+        let result = result.map(|ty| self.temporary(ty, VariableFlags::empty()));
         self.scratch.stack.extend(result);
         let mut arguments = i.rest(4).iter();
         while let Some((parameter, _)) = self.next_parameter(&mut position)? {
@@ -168,7 +191,7 @@ impl Reader<'_> {
         self.b.emit(Op::Call, Shape::VOID, &self.scratch.stack[base..], callee, Flags::empty());
         self.scratch.stack.truncate(base);
         match result {
-            Some(result) => self.load_as(id, ty, result, Flags::empty()),
+            Some(result) => self.load_as(id, ty, result, Flags::empty()).and_then(|()| self.mark_non_uniform(id)),
             None => self.define_from_stack(id, ty, base),
         }
     }

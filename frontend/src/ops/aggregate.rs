@@ -107,7 +107,9 @@ impl Reader<'_> {
     #[inline]
     pub fn define_leaves(&mut self, id: Id, ty: Ty, leaves: Range<usize>) -> Result {
         if !self.m[ty].shape.is_void() {
-            return self.define_value(id, ty, self.scratch.stack[leaves.start]);
+            return self
+                .define_value(id, ty, self.scratch.stack[leaves.start])
+                .and_then(|()| self.mark_non_uniform(id));
         }
         let first = self.m.leaves.len();
         self.m.leaves.extend_from_slice(&self.scratch.stack[leaves]);

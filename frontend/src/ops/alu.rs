@@ -11,7 +11,7 @@ use crate::reader::Reader;
 
 /// The op of the IR that an instruction is, and whether it takes the two operands the other way round.
 #[inline]
-fn binary_op(op: Spv) -> Option<(Op, bool)> {
+pub(super) fn binary_op(op: Spv) -> Option<(Op, bool)> {
     Some(match op {
         Spv::IAdd => (Op::IAdd, false),
         Spv::ISub => (Op::ISub, false),

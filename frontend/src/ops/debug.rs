@@ -12,6 +12,8 @@ use crate::reader::Reader;
 /// The non-semantic sets whose instructions are looked at, as the data of their ids. Any other has 0.
 pub const PRINTF_SET: u32 = 1;
 pub const DEBUG_INFO_SET: u32 = 2;
+/// Debug information whose lines are not read.
+pub const OTHER_DEBUG_SET: u32 = 3;
 
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_LINE: u32 = 103;
@@ -41,7 +43,7 @@ impl Reader<'_> {
     pub fn read_non_semantic(&mut self, i: Instruction) -> Result {
         let [id, set, number] = i.words(2)?;
         match (self.m.expect(set, Kind::IgnoredSet, "a non-semantic set")?.data, number, i.rest(5)) {
-            (PRINTF_SET, 1, [format, values @ ..]) => {
+            (PRINTF_SET, 1, [format, values @ ..]) if !self.m.is_verbatim => {
                 let (format, base) = (self.string(*format)?, self.scratch.stack.len());
                 for &value in values {
                     self.push_leaves(value, self.m.type_of(value)?)?;

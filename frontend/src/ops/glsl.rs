@@ -44,7 +44,7 @@ impl Reader<'_> {
         Ok(self.b.f2f(result, bits))
     }
 
-    fn glsl_result(&mut self, op: Glsl, i: Instruction) -> Result<Def> {
+    pub(super) fn glsl_result(&mut self, op: Glsl, i: Instruction) -> Result<Def> {
         if let Some(op) = direct_op(op) {
             return match op.alu().operands.len() {
                 1 => self.direct::<1>(op, i, FIRST),
@@ -226,7 +226,7 @@ impl Reader<'_> {
     }
 }
 
-fn direct_op(op: Glsl) -> Option<Op> {
+pub(super) fn direct_op(op: Glsl) -> Option<Op> {
     Some(match op {
         Glsl::Round | Glsl::RoundEven => Op::FRoundEven,
         Glsl::Trunc => Op::FTrunc,

@@ -18,6 +18,7 @@ mod pointer;
 mod stage;
 mod subgroup;
 mod texture;
+pub mod verbatim;
 
 pub use aggregate::MOST_LEAVES;
 use rspirv::spirv::Op as Spv;
@@ -34,6 +35,9 @@ impl Reader<'_> {
         // A line lasts no longer than its block.
         if self.m.reads_lines {
             self.set_line(None);
+        }
+        if self.m.is_verbatim {
+            return self.read_verbatim_instructions(position, end);
         }
         while position < end {
             let i = self.fetch(position)?;

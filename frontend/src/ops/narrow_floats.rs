@@ -11,9 +11,9 @@ use crate::module::Ty;
 use crate::reader::Reader;
 
 /// The opcodes of SPV_VALVE_mixed_float_dot_product, which is newer than the grammar.
-const DOT2_ACCUMULATE_32: u32 = 6916;
+pub const DOT2_ACCUMULATE_32: u32 = 6916;
 const DOT2_ACCUMULATE_16: u32 = 6917;
-const DOT4_ACCUMULATE_32: u32 = 6918;
+pub const DOT4_ACCUMULATE_32: u32 = 6918;
 
 impl Reader<'_> {
     pub fn is_bfloat(&self, ty: Ty) -> bool {

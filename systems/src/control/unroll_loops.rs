@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bevy_ecs::prelude::*;
+use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes};
 use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Op, Progress, Result, Rewriter, View};
@@ -18,6 +19,24 @@ const REQUESTED: (usize, usize) = (1024, 64_000);
 const ROW_BUDGET: usize = 1 << 20;
 /// What an inner loop counts for, as a multiple of its size.
 const INNER_WEIGHT: usize = 4;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Which loops may be unrolled. One that runs only once always is.
+    loops: Choice,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    /// Those that are small enough, or whose author asks for it.
+    #[default]
+    Profitable,
+    /// Those whose author asks for it.
+    Requested,
+    None,
+}
 
 #[derive(Clone, Copy)]
 struct Loop {
@@ -36,12 +55,18 @@ pub struct Unroller {
     loops: Vec<Loop>,
     open: Vec<usize>,
     carried: Vec<Def>,
+    choice: Choice,
     unrolled: bool,
 }
 
 /// Unrolls the loops whose iterations can be counted, outermost first, and simplifies each copy as it is made.
-pub fn unroll_loops(mut rewriter: Rewriter, derefs: Single<&Derefs>, mut unroller: Local<Unroller>) -> Progress {
-    unroller.unrolled = false;
+pub fn unroll_loops(
+    options: InMut<Options>,
+    mut rewriter: Rewriter,
+    derefs: Single<&Derefs>,
+    mut unroller: Local<Unroller>,
+) -> Progress {
+    (unroller.choice, unroller.unrolled) = (options.loops, false);
     for function in rewriter.functions().ids() {
         if rewriter.body(function).classes().contains(Class::LOOP) {
             rewriter.build(function, |b, sources| {
@@ -104,7 +129,9 @@ impl Unroller {
     fn repeats(&mut self, b: &mut Builder, source: &Tables, found: Loop) -> Option<usize> {
         let hints = source.flags(source.insts()[found.start]);
         let within = |(iterations, total): (usize, usize), size: usize| iterations.min(total / size.max(1)).max(1);
-        let limit = if hints.contains(Flags::DONT_UNROLL) || b.rows() > ROW_BUDGET {
+        let is_chosen =
+            self.choice == Choice::Profitable || self.choice == Choice::Requested && hints.contains(Flags::UNROLL);
+        let limit = if !is_chosen || hints.contains(Flags::DONT_UNROLL) || b.rows() > ROW_BUDGET {
             0
         } else if hints.contains(Flags::UNROLL) {
             within(REQUESTED, found.size)

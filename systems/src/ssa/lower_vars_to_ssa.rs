@@ -9,6 +9,7 @@ use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes, Types, Variables};
 use tepui_core::{Builder, Class, Copier, Def, Inst, Op, Progress, Rewriter, View};
 
+use super::aggregates;
 use super::slots::{Slots, Target};
 
 #[derive(Deserialize)]
@@ -18,11 +19,13 @@ pub struct Options {
     modes: Modes,
     /// A variable with more scalars and vectors than this stays in memory.
     most_values: u16,
+    /// Whether a vector stays in memory if an index that is not constant chooses its component.
+    keep_indexed_vectors: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { modes: Modes::LOCAL, most_values: 4096 }
+        Options { modes: Modes::LOCAL, most_values: 4096, keep_indexed_vectors: false }
     }
 }
 
@@ -38,6 +41,7 @@ pub fn lower_vars_to_ssa(
     // A private variable carries values between functions.
     let only_function = rewriter.functions().len() == 1;
     promoter.slots.limit = options.most_values.into();
+    promoter.slots.keeps_indexed_vectors = options.keep_indexed_vectors;
     let modes = options.modes & if only_function { Modes::LOCAL } else { Modes::FUNCTION };
     if !variables.modes().intersects(modes) {
         return Ok(false);
@@ -48,7 +52,7 @@ pub fn lower_vars_to_ssa(
             continue;
         }
         rewriter.build(function, |b, sources| {
-            promoter.copy(b, &sources.get(function).tables());
+            promoter.copy(b, &sources.get(function).tables(), types, derefs);
             Ok(())
         })?;
         if only_function {
@@ -81,7 +85,7 @@ pub struct Promoter {
 }
 
 impl Promoter {
-    fn copy(&mut self, b: &mut Builder, source: &Tables) {
+    fn copy(&mut self, b: &mut Builder, source: &Tables, types: &Types, derefs: &Derefs) {
         self.copier.start(source);
         self.current.clear();
         self.current.resize(self.slots.slots.len(), Def::NONE);
@@ -98,6 +102,7 @@ impl Promoter {
                 None => self.copier.copy(b, source, inst),
                 Some(target) if op == Op::LoadDeref => self.load(b, source, inst, target),
                 Some(target) if op == Op::StoreDeref => self.store(b, source, inst, target),
+                Some(target) if op.is(Class::VERBATIM) => self.move_aggregate(b, source, (types, derefs), inst, target),
                 Some(_) => {}
             }
             position += 1;
@@ -136,6 +141,34 @@ impl Promoter {
             }
             Target::OutOfRange | Target::Unknown => {}
         }
+    }
+
+    fn move_aggregate(
+        &mut self,
+        b: &mut Builder,
+        source: &Tables,
+        (types, derefs): (&Types, &Derefs),
+        inst: Inst,
+        target: Target,
+    ) {
+        let Target::Slot(mut slot) = target else {
+            return self.copier.set(inst, b.undef(tepui_core::Shape::B32));
+        };
+        let ty = derefs.of(source, source.operand(inst, 0)).ty;
+        if source.op(inst) == Op::StoreAggregate {
+            let whole = self.copier.get(b, source, source.operand(inst, 1));
+            return aggregates::split(b, types, ty, whole, &mut |leaf| {
+                self.current[slot as usize] = leaf;
+                slot += 1;
+            });
+        }
+        let mut stack = std::mem::take(&mut self.operands);
+        let whole = aggregates::join(b, types, ty, &mut stack, &mut |b| {
+            slot += 1;
+            self.read(b, slot - 1)
+        });
+        self.operands = stack;
+        self.copier.set(inst, whole);
     }
 
     /// Lists the slots that a construct stores to and that are live at a position.

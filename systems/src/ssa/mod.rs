@@ -1,5 +1,6 @@
 //! Turns variables into SSA values.
 
+mod aggregates;
 mod convert_from_ssa;
 mod lower_vars_to_ssa;
 mod slots;

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tepui_core::body::Tables;
+use tepui_core::shader::verbatim::MOST_SPLIT_LEAVES;
 use tepui_core::shader::{Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
 use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View};
 
@@ -62,6 +63,8 @@ pub(super) struct Construct {
 pub(super) struct Slots {
     /// A variable with more slots than this stays in memory.
     pub limit: u32,
+    /// Whether a vector stays in memory if a component is chosen by an index that is not constant.
+    pub keeps_indexed_vectors: bool,
     pub slots: Vec<Slot>,
     /// In program order.
     pub constructs: Vec<Construct>,
@@ -107,9 +110,10 @@ impl Slots {
             let op = code.op(inst);
             match op {
                 Op::LoadDeref | Op::StoreDeref => self.access(code, inst, position),
+                Op::LoadAggregate | Op::StoreAggregate => self.access_aggregate(code, types, derefs, inst, position),
                 Op::DerefArray | Op::DerefStruct => self.step(code, types, derefs, inst),
                 _ if op.is(Class::CONTROL) => self.follow_control(op, position),
-                _ if op.is(Class::DEREF | Class::DEREF_ACCESS | Class::CALL) => {
+                _ if op.is(Class::DEREF | Class::DEREF_ACCESS | Class::CALL | Class::VERBATIM) => {
                     code.operands(inst).iter().for_each(|&operand| self.pin(operand));
                 }
                 _ => {}
@@ -181,7 +185,8 @@ impl Slots {
                 )
             } else if let Some(shape) = types.shape(outer) {
                 self.slots[first as usize].shape = shape;
-                Target::Component(first)
+                let stays = self.keeps_indexed_vectors && code.op(code.operand(inst, 1)) != Op::Const;
+                if stays { Target::Unknown } else { Target::Component(first) }
             } else {
                 match code.as_const(code.operand(inst, 1)) {
                     Some(index) if index >= types.length(outer).unwrap_or(0).into() => Target::OutOfRange,
@@ -202,10 +207,30 @@ impl Slots {
             Target::Unknown => return self.pin(deref),
         };
         let is_store = code.op(inst) == Op::StoreDeref;
-        let slot = &mut self.slots[index as usize];
-        if whole {
-            slot.shape = code.shape(if is_store { code.operand(inst, 1) } else { inst.def() });
+        let shape = whole.then(|| code.shape(if is_store { code.operand(inst, 1) } else { inst.def() }));
+        self.touch(index, shape, is_store, position);
+    }
+
+    fn access_aggregate(&mut self, code: &Tables, types: &Types, derefs: &Derefs, inst: Inst, position: u32) {
+        let deref = code.operand(inst, 0);
+        let ty = derefs.of(code, deref).ty;
+        match self.places[deref.index()].target {
+            Target::Slot(mut index) if self.slot_counts[ty.index()] <= MOST_SPLIT_LEAVES => {
+                super::aggregates::for_each_leaf(types, ty, &mut |shape| {
+                    self.touch(index, Some(shape), code.op(inst) == Op::StoreAggregate, position);
+                    index += 1;
+                });
+            }
+            Target::OutOfRange => {}
+            _ => self.pin(deref),
         }
+    }
+
+    /// Notes an access to a slot, which has a shape if it is to all of it.
+    #[inline(always)]
+    fn touch(&mut self, index: u32, shape: Option<Shape>, is_store: bool, position: u32) {
+        let (slot, whole) = (&mut self.slots[index as usize], shape.is_some());
+        slot.shape = shape.unwrap_or(slot.shape);
         // Nothing is live before a first store that dominates every other access.
         if slot.home == NONE {
             slot.home = self.open.last().map_or(0, |&(_, region)| region);

@@ -43,14 +43,14 @@ impl Roots {
                 let casts = matches!(op, Op::DerefCast | Op::DerefPtrAsArray);
                 let parent = self.of(code, derefs, code.operand(inst, 0));
                 self.0[inst.index()] = parent.map(|root| Root { is_cast: root.is_cast | casts, ..root });
-            } else if op.is(Class::DEREF_ACCESS | Class::CALL) {
+            } else if op.is(Class::DEREF_ACCESS | Class::CALL | Class::VERBATIM) {
                 for (position, &operand) in code.operands(inst).iter().enumerate() {
                     let Some(Root { var, is_cast }) = self.of(code, derefs, operand) else { continue };
                     let flags = code.flags(inst) | derefs.of(code, operand).access;
                     let kind = match op {
                         _ if is_cast || flags.contains(Flags::VOLATILE) => Use::Opaque,
-                        Op::StoreDeref | Op::CopyDeref if position == 0 => Use::Write,
-                        Op::LoadDeref | Op::CopyDeref => Use::Read,
+                        Op::StoreDeref | Op::StoreAggregate | Op::CopyDeref if position == 0 => Use::Write,
+                        Op::LoadDeref | Op::LoadAggregate | Op::CopyDeref => Use::Read,
                         _ => Use::Opaque,
                     };
                     visit(self, inst, operand, var, kind);

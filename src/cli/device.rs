@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use tepui::ir::shader::ShaderView;
+use tepui::ir::shader::{ShaderView, Snapshot};
 use tepui::{Compiler, Error, Goal, Kernel, Options, SpecValue, Stage, rdna};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
+use tepui_runners::draw::{self, Draw, GraphicsPipeline};
 use tepui_runners::{emulator, interp, load};
 
 use crate::session::Session;
@@ -28,15 +29,20 @@ pub struct Record {
     pub changes: BTreeMap<usize, String>,
 }
 
+enum Shader {
+    Ir(Box<Snapshot>),
+    Code(Box<Kernel>),
+}
+
 pub struct Compiled<'a> {
     session: &'a Session<'a>,
     compiler: &'a mut Compiler,
     executor: Executor,
     subgroup_size: u32,
     robust: bool,
-    /// What the compiler's IR and `kernel` were made from.
-    current: Option<Pipeline>,
-    kernel: Kernel,
+    /// What `shaders` were made from. A compute pipeline is one with only a compute shader.
+    current: Option<GraphicsPipeline>,
+    shaders: Vec<Shader>,
     pub record: Record,
 }
 
@@ -48,15 +54,20 @@ impl<'a> Compiled<'a> {
         subgroup_size: u32,
         robust: bool,
     ) -> Compiled<'a> {
-        let (current, kernel, record) = Default::default();
-        Compiled { session, compiler, executor, subgroup_size, robust, current, kernel, record }
+        let (current, shaders, record) = Default::default();
+        Compiled { session, compiler, executor, subgroup_size, robust, current, shaders, record }
     }
 
     /// Compiles, and shows `visit` the IR after each step before the back end.
-    fn compile(&mut self, pipeline: &Pipeline, mut visit: impl FnMut(usize, &ShaderView)) -> Result<(), Stop> {
+    fn compile(
+        &mut self,
+        stage: Stage,
+        pipeline: &Pipeline,
+        mut visit: impl FnMut(usize, &ShaderView),
+    ) -> Result<(), Stop> {
         let options = Options {
             entry: Some(pipeline.entry.clone()),
-            stage: Some(Stage::Compute),
+            stage: Some(stage),
             spec_values: pipeline
                 .spec_constants
                 .iter()
@@ -86,54 +97,77 @@ impl<'a> Compiled<'a> {
         })
     }
 
-    fn load_kernel(&mut self, through_elf: bool) -> Result<(), Stop> {
-        let kernel = self.compiler.kernel().map_err(Stop::fail)?;
-        self.kernel = match through_elf {
-            true => load::code_object(&rdna::object::code_object(kernel, "main")).map_err(Stop::fail)?,
-            false => kernel.clone(),
-        };
-        rdna::check::kernel(&self.kernel).map_err(Stop::fail)
+    fn build(&mut self, stage: Stage, pipeline: &Pipeline) -> Result<Shader, Stop> {
+        match self.executor {
+            Executor::InterpreterAfter(wanted) => {
+                let mut copy = None;
+                // An error in a later step is not this step's.
+                _ = self.compile(stage, pipeline, |index, shader| {
+                    // The interpreter would give constants that are still open their defaults.
+                    if index == wanted && !shader.functions.is_empty() && shader.specs.0.is_empty() {
+                        copy = Some(Shader::Ir(Box::new(Snapshot::new(shader))));
+                    }
+                });
+                copy.ok_or_else(|| Stop::unsupported("interpreting an unfinished shader"))
+            }
+            Executor::Interpreter => {
+                self.compile(stage, pipeline, |_, _| ())?;
+                Ok(Shader::Ir(Box::new(Snapshot::new(&self.compiler.shader()))))
+            }
+            Executor::Emulator { through_elf, .. } => {
+                self.compile(stage, pipeline, |_, _| ())?;
+                let kernel = self.compiler.kernel().map_err(Stop::fail)?;
+                let kernel = match through_elf {
+                    true => load::code_object(&rdna::object::code_object(kernel, "main")).map_err(Stop::fail)?,
+                    false => kernel.clone(),
+                };
+                rdna::check::kernel(&kernel).map_err(Stop::fail)?;
+                Ok(Shader::Code(Box::new(kernel)))
+            }
+        }
+    }
+
+    fn prepare(&mut self, pipeline: &GraphicsPipeline) -> Result<(), Stop> {
+        if self.current.as_ref() != Some(pipeline) {
+            let shaders = pipeline.shaders.iter().map(|(stage, shader)| self.build(*stage, shader));
+            self.shaders = shaders.collect::<Result<_, _>>()?;
+            self.current = Some(pipeline.clone());
+        }
+        Ok(())
+    }
+
+    fn emulator_options(&self) -> emulator::Options {
+        let imprecise = matches!(self.executor, Executor::Emulator { imprecise: true, .. });
+        emulator::Options { imprecise, ..emulator::Options::default() }
     }
 }
 
 impl Device for Compiled<'_> {
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
-        let is_new = self.current.as_ref() != Some(pipeline);
-        match self.executor {
-            Executor::InterpreterAfter(wanted) => {
-                let mut outcome = Err(Stop::unsupported("interpreting an unfinished shader"));
-                // An error in a later step is not this step's.
-                _ = self.compile(pipeline, |index, shader| {
-                    // The interpreter would give constants that are still open their defaults.
-                    if index == wanted && !shader.functions.is_empty() && shader.specs.0.is_empty() {
-                        outcome = interpret(shader, dispatch);
-                    }
-                });
-                return outcome;
-            }
-            _ if !is_new => {}
-            Executor::Interpreter => self.compile(pipeline, |_, _| ())?,
-            Executor::Emulator { through_elf, .. } => {
-                self.compile(pipeline, |_, _| ())?;
-                self.load_kernel(through_elf)?;
+        self.prepare(&GraphicsPipeline { shaders: vec![(Stage::Compute, pipeline.clone())], ..Default::default() })?;
+        match &self.shaders[0] {
+            Shader::Ir(shader) => interp::run(&shader.view(), dispatch, interp::Options::default())?,
+            Shader::Code(kernel) => {
+                let statistics = emulator::run_with(kernel, dispatch, self.emulator_options()).map_err(Stop::fail)?;
+                self.record.instructions += statistics.instructions;
             }
         }
-        if is_new {
-            self.current = Some(pipeline.clone());
-        }
-        let Executor::Emulator { imprecise, .. } = self.executor else {
-            return interpret(&self.compiler.shader(), dispatch);
-        };
-        let options = emulator::Options { imprecise, ..emulator::Options::default() };
-        self.record.instructions +=
-            emulator::run_with(&self.kernel, dispatch, options).map_err(Stop::fail)?.instructions;
         Ok(())
     }
-}
 
-fn interpret(shader: &ShaderView, dispatch: &mut Dispatch) -> Result<(), Stop> {
-    interp::run(shader, dispatch, interp::Options::default()).map_err(|error| match error {
-        interp::Error::Unsupported(_) => Stop::Skip(error.to_string()),
-        _ => Stop::fail(error),
-    })
+    fn draw(&mut self, pipeline: &GraphicsPipeline, draw: &Draw, resources: &mut Dispatch) -> Result<(), Stop> {
+        if let Some((stage, _)) = pipeline.shaders.iter().find(|(it, _)| !matches!(it, Stage::Vertex | Stage::Fragment))
+        {
+            return Err(Stop::unsupported(format_args!("drawing with {} shaders", <&str>::from(stage))));
+        }
+        pipeline.shader(Stage::Vertex).ok_or(Stop::fail("the pipeline has no vertex shader"))?;
+        self.prepare(pipeline)?;
+        let options = interp::Options::default();
+        let (vertex, fragment) = match &self.shaders[..] {
+            [Shader::Ir(vertex)] => (vertex.view(), None),
+            [Shader::Ir(vertex), Shader::Ir(fragment)] => (vertex.view(), Some(fragment.view())),
+            _ => return Err(Stop::unsupported("drawing on the emulator")),
+        };
+        draw::run(&mut interp::Shaders { vertex, fragment, options }, &pipeline.state, draw, resources)
+    }
 }

@@ -2,17 +2,18 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use tepui::Target;
 use tepui_runners::device::{Device, Pipeline, Stop};
-use tepui_runners::script::{Script, Tools};
+use tepui_runners::script::{Picture, Script, Tools};
 use tepui_runners::{recorded, vulkan};
 
 use crate::device::{Compiled, Executor};
 use crate::inputs::{files_in, one_line, parse_subgroup_size, read_module};
 use crate::optimised::Optimised;
 use crate::session::{Session, Setup, Threads};
-use crate::{Outcome, Usage};
+use crate::{Outcome, Usage, outputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,6 +50,9 @@ pub struct Arguments {
     /// Keep the SPIR-V that glslang and spirv-as make of scripts in this folder, for the next run
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
+    /// Write the last image that the only case draws or probes, whether it passes or not
+    #[arg(long, value_name = "FILE")]
+    png: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
     /// Interpret the IR after each system that changes it, and name the first after which the case fails
@@ -87,13 +91,16 @@ impl Runner {
 
 enum Case {
     Recorded(Box<recorded::Case>, Pipeline),
-    Script(Script, Tools),
+    /// With the picture of its first run, if one is wanted.
+    Script(Script, Tools, Option<OnceLock<Option<Picture>>>),
 }
 
 impl Case {
     fn read(path: &Path, arguments: &Arguments) -> Result<Case, Stop> {
         if path.extension().is_none_or(|extension| extension != "json") {
-            return Ok(Case::Script(Script::read(path)?, Tools { cache: arguments.cache.clone() }));
+            let (tools, picture) =
+                (Tools { cache: arguments.cache.clone() }, arguments.png.as_ref().map(|_| OnceLock::new()));
+            return Ok(Case::Script(Script::read(path)?, tools, picture));
         }
         let case = recorded::Case::read(path)
             .map_err(|error| if error.path == path { Stop::Fail(error.reason) } else { Stop::fail(error) })?;
@@ -105,8 +112,22 @@ impl Case {
     fn run(&self, device: &mut dyn Device) -> Result<(), Stop> {
         match self {
             Case::Recorded(case, pipeline) => case.run(pipeline, device),
-            Case::Script(script, tools) => script.run(device, tools),
+            Case::Script(script, tools, None) => script.run(device, tools),
+            Case::Script(script, tools, Some(first)) => {
+                let (outcome, picture) = script.run_for_picture(device, tools);
+                if !matches!(outcome, Err(Stop::Skip(_))) {
+                    _ = first.set(picture);
+                }
+                outcome
+            }
         }
+    }
+
+    fn write_picture(&self, path: &Path) -> Result<(), Stop> {
+        let picture =
+            if let Case::Script(.., Some(first)) = self { first.get().and_then(Option::as_ref) } else { None };
+        let file = picture.ok_or(Stop::fail("it has no image for --png"))?.to_png()?;
+        outputs::write(path, &file).map_err(|error| Stop::Fail(format!("{error:#}")))
     }
 }
 
@@ -132,16 +153,21 @@ pub fn main(arguments: &Arguments) -> Outcome {
             false => paths.push(path.clone()),
         }
     }
+    if arguments.png.is_some() && paths.len() != 1 {
+        return Err(Usage("--png needs exactly one case".into()).into());
+    }
     let run = |path: &PathBuf| {
         let case = Case::read(path, arguments)?;
-        match &driver {
+        let verdict = match &driver {
             Some(driver) if arguments.unoptimised => case.run(&mut driver.runner(&sizes)).map(|()| String::new()),
             Some(driver) => {
                 let (device, keeps_specs) = (driver.runner(&sizes), arguments.keep_spec_constants);
                 case.run(&mut Optimised { session: &session, device, keeps_specs }).map(|()| String::new())
             }
             None => run_at_each_size(arguments, &session, &case, &sizes),
-        }
+        };
+        let written = arguments.png.as_ref().map_or(Ok(()), |file| case.write_picture(file));
+        verdict.and_then(|note| written.map(|()| note))
     };
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
     arguments.threads.for_each(&paths, run, |path, verdict| {

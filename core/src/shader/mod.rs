@@ -25,7 +25,7 @@ pub use usage::{SlotSet, SystemValueSet, Usage, UsageFlags};
 pub use variable::{
     BuiltinSlot, Initializer, Interpolation, Io, Location, Modes, Var, Variable, VariableFlags, Variables,
 };
-pub use view::ShaderView;
+pub use view::{ShaderView, Snapshot};
 
 use crate::body::BodyMut;
 use crate::builder::Builder;

@@ -51,3 +51,29 @@ impl<'w> ShaderView<'w> {
 fn table<C: Component>(world: &World, entity: Entity) -> &C {
     world.get(entity).expect("a shader or a function entity")
 }
+
+/// A copy of a shader, for a tool that needs it after the compiler has gone on.
+pub struct Snapshot {
+    world: World,
+    shader: Entity,
+}
+
+impl Snapshot {
+    pub fn new(view: &ShaderView) -> Snapshot {
+        let mut world = World::new();
+        let copy = |code: &Tables| {
+            let rows = (code.ops.clone(), code.shapes.clone(), code.operands.clone(), code.attrs.clone());
+            world.spawn((rows, code.flags.clone(), code.order.clone())).id()
+        };
+        let functions = Functions { entities: view.functions.iter().map(copy).collect(), live: view.functions.len() };
+        let settings =
+            (view.info.clone(), *view.float_controls, view.sizes.clone(), view.usage.clone(), view.specs.clone());
+        let tables = (view.types.clone(), view.variables.clone(), view.derefs.clone(), view.io.clone());
+        let shader = world.spawn((settings, tables, view.constant_data.clone(), functions)).id();
+        Snapshot { world, shader }
+    }
+
+    pub fn view(&self) -> ShaderView<'_> {
+        ShaderView::new(&self.world, self.shader)
+    }
+}

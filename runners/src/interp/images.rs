@@ -8,7 +8,6 @@ use super::Step;
 use super::memory::{Memories, after_atomic};
 use super::subgroup::{Subgroup, lanes};
 use crate::dispatch::Grid;
-use crate::texel::Numeric;
 
 impl Subgroup<'_> {
     pub fn access_image(&mut self, inst: Inst, memories: &mut Memories) -> Step {
@@ -20,7 +19,13 @@ impl Subgroup<'_> {
             code.attr(inst)
         };
         for lane in lanes(self.active) {
-            let (grid, bytes) = memories.image(self.scalar(inst, 0, lane) >> if is_deref { 32 } else { 0 })?;
+            if code.operands(inst).len() > 2 && memories.interface.is_discarded(self.invocation(lane)) {
+                continue;
+            }
+            let (grid, bytes) = memories.image(self.resource_of(code.operand(inst, 0), lane))?;
+            if access.image.texel.bits != 32 {
+                return Err("its channels are not of 32 bits".to_owned());
+            }
             check_bound(access, grid)?;
             let result = match code.op(inst) {
                 Op::ImageSize | Op::ImageSizeDeref => size(access.image, grid),
@@ -35,7 +40,7 @@ impl Subgroup<'_> {
     }
 
     /// One lane's value, followed by zeros.
-    fn vector(&self, def: Def, lane: usize) -> [u32; 4] {
+    pub fn vector(&self, def: Def, lane: usize) -> [u32; 4] {
         let components = usize::from(self.code.shape(def).components);
         std::array::from_fn(|component| if component < components { self.get(def, component, lane) as u32 } else { 0 })
     }
@@ -58,13 +63,13 @@ impl Subgroup<'_> {
                 let expected = operands.get(3).map_or(0, |&expected| self.get(expected, 0, lane));
                 new[0] = after_atomic(op, 32, [old[0].into(), new[0].into(), expected]) as u32;
             }
-            texel.copy_from_slice(&grid.format.encode(new).to_le_bytes()[..texel.len()]);
+            grid.format.write(new, texel);
         }
         old
     }
 }
 
-fn size(image: Image, Grid { extent: [width, height, layers], .. }: Grid) -> [u32; 4] {
+pub(super) fn size(image: Image, Grid { extent: [width, height, layers], .. }: Grid) -> [u32; 4] {
     match image.dim {
         Dim::One => [width, layers, 0, 0],
         Dim::Cube => [width, height, layers / 6, 0],
@@ -73,11 +78,13 @@ fn size(image: Image, Grid { extent: [width, height, layers], .. }: Grid) -> [u3
 }
 
 /// Vulkan leaves the result undefined if what is bound differs from what the shader declares.
-fn check_bound(ImageAccess { image, atomic }: ImageAccess, grid: Grid) -> Step {
-    let is_integer = matches!(grid.format.numeric, Numeric::Uint | Numeric::Sint);
+pub(super) fn check_bound(ImageAccess { image, atomic }: ImageAccess, grid: Grid) -> Step {
+    let is_integer = grid.format.numeric.is_integer();
     let faults = [
-        (image.texel.bits != 32, "its channels are not of 32 bits"),
-        (image.dim != grid.dim, "the bound image has another dimension"),
+        (
+            image.dim != grid.dim && (image.dim, grid.dim) != (Dim::Subpass, Dim::Two),
+            "the bound image has another dimension",
+        ),
         (image.multisampled != (grid.samples > 1), "only one of it and the bound image is multisampled"),
         (is_integer == (image.texel.kind == ScalarKind::Float), "only one of it and the bound image has integers"),
         (atomic.is_some() && grid.format.widths != [32], "the bound image has not one channel of 32 bits"),

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tepui_core::TypeId;
 use tepui_core::op::{SystemValue, eval};
 use tepui_core::shader::{
-    Info, Interpolation, IoKind, Location, Modes, Primitive, Sampling, ScalarKind, Stage, Type, Variable, VariableFlags,
+    Extension, Info, Interpolation, IoKind, Location, Modes, Primitive, Sampling, ScalarKind, Stage, Type, Variable,
+    VariableFlags,
 };
 
+use super::feed::Feed;
 use super::memory::Pointer;
 use super::{Error, GARBAGE, Program};
 
@@ -35,6 +38,11 @@ fn arbitrary(seed: impl Hash) -> u32 {
 impl Inputs {
     fn given(&self, name: &str, component: usize) -> Option<u32> {
         self.0.get(name)?.get(component).copied()
+    }
+
+    pub(super) fn slot(&self, slot: Slot, component: usize, how: (Position, Interpolation), invocation: usize) -> u32 {
+        let how = (how.0 != Position::Flat).then_some(how);
+        self.given(&slot.to_string(), component).unwrap_or_else(|| arbitrary((slot, component, invocation, how)))
     }
 
     /// Values that are not given agree with each other, and integers among them are fit to index short arrays.
@@ -102,6 +110,8 @@ pub(super) struct Cell {
     pub word: u32,
     pub position: Position,
     pub interpolation: Interpolation,
+    /// In a draw, each word between the stages and around them is a 32-bit value.
+    pub extension: Extension,
 }
 
 impl Cell {
@@ -119,33 +129,46 @@ impl Cell {
 type Slots = FxHashMap<Slot, [Option<u32>; 4]>;
 
 #[derive(Default)]
-struct Invocation {
-    outputs: Slots,
+pub(super) struct Invocation {
+    pub outputs: Slots,
     /// The outputs of the vertices that a geometry shader has emitted, and how many those are.
     emitted: Slots,
     vertices: u32,
-    is_discarded: bool,
+    /// It is a helper, has been demoted, or has ended without a result.
+    pub is_discarded: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Interface {
-    inputs: Inputs,
+impl Invocation {
+    pub fn by_name(&self) -> Outputs {
+        let slots = if self.vertices > 0 { &self.emitted } else { &self.outputs };
+        let defined = slots.iter().filter(|(_, words)| !self.is_discarded && **words != [None; 4]);
+        defined.map(|(slot, &words)| (slot.to_string(), words)).collect()
+    }
+}
+
+pub(super) struct Interface<'a> {
+    feed: Feed<'a>,
+    /// The part of the batch that is running.
+    part: Range<usize>,
     /// The scalars of variables, by address.
     cells: FxHashMap<u64, Cell>,
     /// Only one, if the invocations share their inputs and outputs.
     invocations: Vec<Invocation>,
 }
 
-impl Interface {
-    pub fn new(program: &Program) -> Result<Interface, Error> {
-        let Some(inputs) = program.inputs else { return Ok(Interface::default()) };
+impl<'a> Interface<'a> {
+    pub fn new(program: &Program<'a>) -> Result<Interface<'a>, Error> {
         if program.layout.interface > LARGEST_INTERFACE {
             return Err(Error::Unsupported("inputs and outputs as large as these".into()));
         }
         let stage = program.shader.info.stage;
-        let count = if matches!(stage, Stage::TessControl | Stage::Mesh) { 1 } else { program.invocations() };
+        let count = match stage {
+            Stage::Compute => 0,
+            Stage::TessControl | Stage::Mesh => 1,
+            _ => program.invocations(),
+        };
         let invocations = (0..count).map(|_| Invocation::default()).collect();
-        let mut interface = Interface { inputs: inputs.clone(), cells: FxHashMap::default(), invocations };
+        let mut interface = Interface { feed: program.feed, part: 0..0, cells: FxHashMap::default(), invocations };
         for (var, variable) in program.shader.variables.iter() {
             let (Some(io), flags) = (variable.io, variable.flags) else { continue };
             let (kind, per_view) = (variable.io_kind(), flags.contains(VariableFlags::PER_VIEW));
@@ -158,7 +181,8 @@ impl Interface {
                 _ if flags.contains(VariableFlags::CENTROID) => Position::Fixed(Sampling::Centroid),
                 _ => Position::Fixed(Sampling::Center),
             };
-            let cell = Cell { first, word: io.component.into(), position, interpolation: io.interpolation };
+            let (word, interpolation) = (io.component.into(), io.interpolation);
+            let cell = Cell { first, word, position, interpolation, extension: Extension::Zeros };
             let (address, layout) = (program.layout.offsets[&var], &program.layout);
             match program.shader.types[variable.ty] {
                 array @ Type::Array { element, .. } if flags.contains(VariableFlags::PER_VERTEX) => {
@@ -208,9 +232,30 @@ impl Interface {
         for (index, (scalar, address)) in (0u32..).zip(scalars) {
             let word = after(index / rows * column_slots).word + index % rows * width;
             let position = if scalar.kind == ScalarKind::Float && width == 1 { cell.position } else { Position::Flat };
-            self.cells.insert(address.into(), Cell { word, position, ..cell });
+            let extension = match scalar.kind {
+                ScalarKind::Float => Extension::Float,
+                ScalarKind::Signed => Extension::Sign,
+                _ => Extension::Zeros,
+            };
+            self.cells.insert(address.into(), Cell { word, position, extension, ..cell });
         }
         columns * column_slots
+    }
+
+    pub fn start(&mut self, part: Range<usize>) {
+        for (index, invocation) in (part.start..).zip(&mut self.invocations) {
+            invocation.outputs.clear();
+            invocation.is_discarded = self.feed.is_helper(index);
+        }
+        self.part = part;
+    }
+
+    pub fn invocations(&self) -> impl Iterator<Item = &Invocation> {
+        self.invocations.iter().take(self.part.len())
+    }
+
+    fn is_widened(&self, bits: u8) -> bool {
+        bits == 16 && self.feed.invocations().is_some()
     }
 
     fn owner(&self, invocation: usize) -> usize {
@@ -228,18 +273,25 @@ impl Interface {
                     .and_then(|slot| slot[component])
                     .unwrap_or(GARBAGE as u32);
             }
-            let how = (cell.position != Position::Flat).then_some((cell.position, cell.interpolation));
-            self.inputs.given(&slot.to_string(), component).unwrap_or_else(|| arbitrary((slot, component, owner, how)))
+            self.feed.input(slot, component, (cell.position, cell.interpolation), self.part.start + owner)
         };
         match bits {
             1 => (word(0) != 0).into(),
             64 => u64::from(word(0)) | u64::from(word(1)) << 32,
+            _ if self.is_widened(bits) && cell.extension == Extension::Float => {
+                eval::encode_float(eval::decode_float(word(0).into(), 32), 16)
+            }
             _ => u64::from(word(0)) & eval::mask(bits),
         }
     }
 
     pub fn store(&mut self, cell: Cell, bits: u8, value: u64, invocation: usize) {
         let (owner, is_defined) = (self.owner(invocation), bits == 1 || value != GARBAGE & eval::mask(bits));
+        let value = match cell.extension {
+            Extension::Float if self.is_widened(bits) => eval::encode_float(eval::decode_float(value, 16), 32),
+            Extension::Sign if self.is_widened(bits) => eval::sign_extend(value, 16) as u64,
+            _ => value,
+        };
         for half in 0..u32::from(bits).div_ceil(32) {
             let (slot, component) = cell.place(half);
             let word = is_defined.then_some((value >> (32 * half)) as u32);
@@ -272,14 +324,5 @@ impl Interface {
 
     pub fn is_discarded(&self, invocation: usize) -> bool {
         self.invocations.get(invocation).is_some_and(|invocation| invocation.is_discarded)
-    }
-
-    pub fn finish(&self) -> Vec<Outputs> {
-        let outputs = |invocation: &Invocation| {
-            let slots = if invocation.vertices > 0 { &invocation.emitted } else { &invocation.outputs };
-            let defined = slots.iter().filter(|(_, words)| !invocation.is_discarded && **words != [None; 4]);
-            defined.map(|(slot, &words)| (slot.to_string(), words)).collect()
-        };
-        self.invocations.iter().map(outputs).collect()
     }
 }

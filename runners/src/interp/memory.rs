@@ -9,6 +9,7 @@ use tepui_core::{Op, limits};
 use super::interface::Interface;
 use super::{Error, GARBAGE, Program, Step};
 use crate::dispatch::{Dispatch, Grid};
+use crate::sampler::{Sampler, Texture};
 
 /// A resource is the number of its binding, above this many bits for its element.
 const ELEMENT_BITS: u32 = 20;
@@ -88,15 +89,16 @@ impl Pointer {
 /// One element of a binding.
 struct Element {
     index: u32,
-    /// Of the dispatch's memory.
-    range: Range<usize>,
+    /// Of the dispatch's memory. A sampler on its own has none.
+    range: Option<Range<usize>>,
     grid: Option<Grid>,
+    sampler: Option<Sampler>,
 }
 
 pub(super) struct Memories<'d> {
     dispatch: &'d mut Dispatch,
     bindings: Vec<(Binding, Vec<Element>)>,
-    pub interface: Interface,
+    pub interface: Interface<'d>,
     robust: bool,
     shared: Vec<u8>,
     scratch: Vec<Vec<u8>>,
@@ -105,7 +107,7 @@ pub(super) struct Memories<'d> {
 }
 
 impl<'d> Memories<'d> {
-    pub fn new(program: &Program, dispatch: &'d mut Dispatch) -> Result<Memories<'d>, Error> {
+    pub fn new(program: &Program<'d>, dispatch: &'d mut Dispatch) -> Result<Memories<'d>, Error> {
         let Program { shader, layout, .. } = program;
         let sizes =
             [layout.shared, layout.scratch.saturating_mul(program.invocations()), layout.constant, layout.task_payload];
@@ -113,10 +115,12 @@ impl<'d> Memories<'d> {
             return Err(Error::Unsupported("variables as large as these".into()));
         }
         let mut bindings: Vec<(Binding, Vec<_>)> = Vec::new();
-        let images = dispatch.images.iter().map(|image| (&image.buffer, Some(image.grid)));
-        for (buffer, grid) in dispatch.buffers.iter().map(|buffer| (buffer, None)).chain(images) {
-            let binding = Binding { set: buffer.set, binding: buffer.binding };
-            let element = Element { index: buffer.element, range: buffer.range.clone(), grid };
+        let buffers = dispatch.buffers.iter().map(|buffer| (buffer.slot(), Some(buffer), None));
+        let images = dispatch.images.iter().map(|image| (image.buffer.slot(), Some(&image.buffer), Some(image.grid)));
+        let samplers = dispatch.samplers.iter().map(|&(slot, _)| (slot, None, None));
+        for ([set, binding, index], buffer, grid) in buffers.chain(images).chain(samplers) {
+            let (range, sampler) = (buffer.map(|it| it.range.clone()), dispatch.sampler(set, binding, index).copied());
+            let (binding, element) = (Binding { set, binding }, Element { index, range, grid, sampler });
             match bindings.iter_mut().find(|(known, _)| *known == binding) {
                 Some((_, elements)) => elements.push(element),
                 None => bindings.push((binding, vec![element])),
@@ -186,13 +190,25 @@ impl<'d> Memories<'d> {
 
     pub fn buffer(&self, resource: u64) -> Step<Range<usize>> {
         let found = self.element(resource).filter(|element| element.grid.is_none());
-        found.map(|element| element.range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
+        found.and_then(|element| element.range.clone()).ok_or_else(|| "its buffer is not bound".to_owned())
+    }
+
+    fn texels(&self, resource: u64) -> Step<(Grid, Range<usize>)> {
+        let found = self.element(resource).and_then(|element| element.grid.zip(element.range.clone()));
+        found.ok_or_else(|| "its image is not bound".to_owned())
     }
 
     pub fn image(&mut self, resource: u64) -> Step<(Grid, &mut [u8])> {
-        let found = self.element(resource).and_then(|element| Some((element.grid?, element.range.clone())));
-        let (grid, range) = found.ok_or("its image is not bound")?;
-        Ok((grid, &mut self.dispatch.memory[range]))
+        self.texels(resource).map(|(grid, range)| (grid, &mut self.dispatch.memory[range]))
+    }
+
+    pub fn texture(&self, resource: u64) -> Step<Texture<'_>> {
+        self.texels(resource).map(|(grid, range)| Texture { grid, bytes: &self.dispatch.memory[range] })
+    }
+
+    pub fn sampler(&self, resource: u64) -> Step<&Sampler> {
+        let found = self.element(resource).and_then(|element| element.sampler.as_ref());
+        found.ok_or_else(|| "its sampler is not bound".to_owned())
     }
 
     /// The bytes of a scalar, if they are all in range.

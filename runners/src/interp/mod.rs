@@ -1,4 +1,4 @@
-//! Interprets the IR of a compute shader, or of one stage of a draw, at any point in the schedule.
+//! Interprets the IR of a compute shader, of the shaders of a draw, or of one stage on its own, at any point in the schedule.
 //!
 //! The lanes of a subgroup run in lockstep and reconverge maximally. Subgroups take turns, each running to its next
 //! barrier. Nothing here is shared with the systems, so comparing results before and after one tests it. What an
@@ -7,17 +7,25 @@
 mod control;
 mod cross_lane;
 mod derefs;
+mod feed;
 mod images;
 mod interface;
 mod layout;
 mod memory;
+mod shading;
 mod stages;
 mod subgroup;
 mod system_values;
+mod textures;
 
+use std::ops::Range;
+
+use feed::Feed;
+use interface::Invocation;
 pub use interface::{Inputs, Outputs};
 use layout::Layout;
 use memory::Memories;
+pub use shading::Shaders;
 use subgroup::{Function, Subgroup};
 use tepui_core::shader::{ShaderView, Stage};
 
@@ -63,13 +71,19 @@ struct Program<'a> {
     workgroup_size: [u32; 3],
     workgroups: [u32; 3],
     options: Options,
-    /// Those of a stage other than compute.
-    inputs: Option<&'a Inputs>,
+    feed: Feed<'a>,
 }
 
 impl Program<'_> {
     fn invocations(&self) -> u32 {
         self.workgroup_size.into_iter().fold(1, u32::saturating_mul)
+    }
+
+    /// The invocations of a workgroup, among those of a batch. Only the last of a batch may be short.
+    fn batch_part(&self, workgroup: [u32; 3]) -> Range<usize> {
+        let size = self.invocations() as usize;
+        let first = workgroup[0] as usize * size;
+        self.feed.invocations().map_or(0..size, |count| first..count.min(first + size))
     }
 
     fn subgroups(&self) -> u32 {
@@ -81,7 +95,7 @@ impl Program<'_> {
 /// have their defaults.
 pub fn run(shader: &ShaderView, dispatch: &mut Dispatch, options: Options) -> Result<(), Error> {
     match shader.info.stage {
-        Stage::Compute => run_with(shader, dispatch, None, options).map(drop),
+        Stage::Compute => run_with(shader, dispatch, Feed::Compute, options, |_| ()),
         stage => Err(Error::Unsupported(format!("{} shaders", <&str>::from(stage)))),
     }
 }
@@ -95,15 +109,19 @@ pub fn run_stage(
     options: Options,
 ) -> Result<Vec<Outputs>, Error> {
     stages::check_support(shader)?;
-    run_with(shader, dispatch, Some(inputs), options)
+    let mut outputs = Vec::new();
+    run_with(shader, dispatch, Feed::Seeded(inputs), options, |invocation| outputs.push(invocation.by_name()))?;
+    Ok(outputs)
 }
 
+/// Shows `finish` what each invocation of a stage other than compute leaves.
 fn run_with(
     shader: &ShaderView,
     dispatch: &mut Dispatch,
-    inputs: Option<&Inputs>,
+    feed: Feed,
     mut options: Options,
-) -> Result<Vec<Outputs>, Error> {
+    mut finish: impl FnMut(&Invocation),
+) -> Result<(), Error> {
     let require = |holds: bool, otherwise: String| if holds { Ok(()) } else { Err(Error::Unsupported(otherwise)) };
     if shader.info.subgroup_size != 0 {
         options.subgroup_size = shader.info.subgroup_size;
@@ -120,10 +138,13 @@ fn run_with(
         workgroup_size: match shader.info.stage {
             stage if stage.has_workgroups() => shader.info.workgroup_size.map(|count| layout.count(count)),
             Stage::TessControl if shader.info.execution.vertices > 0 => [shader.info.execution.vertices, 1, 1],
-            _ => [4, 1, 1],
+            _ => [if feed.invocations().is_some() { size } else { 4 }, 1, 1],
         },
-        workgroups: if inputs.is_some() { [1; 3] } else { dispatch.workgroups },
-        inputs,
+        workgroups: match feed {
+            Feed::Compute => dispatch.workgroups,
+            _ => [feed.invocations().map_or(1, |count| count.div_ceil(size as usize) as u32), 1, 1],
+        },
+        feed,
         layout,
         options,
     };
@@ -133,10 +154,12 @@ fn run_with(
     let [width, height, depth] = program.workgroups;
     for workgroup in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
         memories.start_workgroup(&program);
+        memories.interface.start(program.batch_part(workgroup));
         subgroups.iter_mut().for_each(|subgroup| subgroup.start(workgroup));
         while !subgroups.iter().all(Subgroup::has_ended) {
             subgroups.iter_mut().try_for_each(|subgroup| subgroup.run_to_barrier(&mut memories))?;
         }
+        memories.interface.invocations().for_each(&mut finish);
     }
-    Ok(memories.interface.finish())
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use tepui_core::body::Tables;
 use tepui_core::op::eval;
-use tepui_core::shader::{Interpolation, IoKind, Modes, Sampling, ShaderView, Stage};
+use tepui_core::shader::{ExecutionFlags, Interpolation, IoKind, Modes, Sampling, ShaderView, Stage};
 use tepui_core::{Class, Inst, Op, View};
 
 use super::interface::{Cell, Position, Slot};
@@ -15,24 +15,24 @@ pub(super) fn check_support(shader: &ShaderView) -> Result<(), Error> {
     if !stage.writes_vertices() && stage != Stage::Fragment {
         return Err(Error::Unsupported(format!("{} shaders as a stage of a draw", <&str>::from(stage))));
     }
-    let unsupported = Modes::IMAGE | Modes::TASK_PAYLOAD | Modes::RAY_QUERY;
-    let uses_heap = |code: &Tables| code.insts().iter().any(|&inst| code.op(inst) == Op::HeapResource);
-    let samples = |code: &Tables| code.classes().intersects(Class::TEXTURE | Class::IMAGE | Class::RAY);
-    match shader.variables.modes().intersects(unsupported)
-        || shader.functions.iter().any(|code| uses_heap(code) || samples(code))
+    let is_beyond = |code: &Tables| {
+        code.classes().intersects(Class::RAY)
+            || code.insts().iter().any(|&inst| matches!(code.op(inst), Op::HeapResource | Op::HeapSampler))
+    };
+    match shader.variables.modes().intersects(Modes::TASK_PAYLOAD | Modes::RAY_QUERY)
+        || shader.functions.iter().any(is_beyond)
     {
-        true => Err(Error::Unsupported("images, heaps, task payloads and ray queries in a draw".into())),
+        true => Err(Error::Unsupported("heaps, task payloads and ray queries in a draw".into())),
         false => Ok(()),
     }
 }
 
 impl Subgroup<'_> {
-    fn invocation(&self, lane: usize) -> usize {
+    pub fn invocation(&self, lane: usize) -> usize {
         self.id as usize * self.width + lane
     }
 
     pub fn execute_in_stage(&mut self, inst: Inst, memories: &mut Memories) -> Step {
-        self.program.inputs.ok_or("a compute shader cannot run it")?;
         let (code, interface) = (self.code, &mut memories.interface);
         let (op, bits, stage) = (code.op(inst), code.bits(inst), self.program.shader.info.stage);
         match op {
@@ -68,17 +68,37 @@ impl Subgroup<'_> {
             }
             // These only print, say how outputs are grouped, or order fragments that are not here.
             Op::DebugPrint | Op::EndPrimitive | Op::SetMeshOutputs | Op::BeginInterlock | Op::EndInterlock => {}
-            Op::DdxCoarse | Op::DdxFine | Op::DdyCoarse | Op::DdyFine => {
-                self.define_all(inst, |this, component, lane| {
-                    let step = if matches!(op, Op::DdxCoarse | Op::DdxFine) { 1 } else { 2 };
-                    let first = lane & !if matches!(op, Op::DdxFine | Op::DdyFine) { step } else { 3 };
-                    let value = |lane| eval::decode_float(this.get(code.operand(inst, 0), component, lane), bits);
-                    eval::encode_float(value(first + step) - value(first), bits)
-                })
-            }
             _ => return Err(format!("a {} shader cannot run it", <&str>::from(stage))),
         }
         Ok(())
+    }
+
+    pub fn require_quads(&self) -> Step {
+        let (info, grouped) = (
+            self.program.shader.info,
+            ExecutionFlags::DERIVATIVE_GROUP_QUADS | ExecutionFlags::DERIVATIVE_GROUP_LINEAR,
+        );
+        let has_quads = info.stage == Stage::Fragment || info.execution.flags.intersects(grouped);
+        if has_quads { Ok(()) } else { Err("the invocations are not in quads".to_owned()) }
+    }
+
+    /// The two lanes whose difference is a derivative: in x if `step` is 1, and in y if it is 2. The result is not
+    /// defined if one is inactive, and then it is 0, so that it does not depend on what the lane held before.
+    pub fn neighbours(&self, lane: usize, step: usize, is_fine: bool) -> [usize; 2] {
+        let first = lane & !if is_fine { step } else { 3 };
+        let both = [first, first + step];
+        if both.iter().all(|lane| self.active >> lane & 1 != 0) { both } else { [lane; 2] }
+    }
+
+    pub fn differentiate(&mut self, inst: Inst) -> Step {
+        self.require_quads()?;
+        let (op, bits, operand) = (self.code.op(inst), self.code.bits(inst), self.code.operand(inst, 0));
+        let step = if matches!(op, Op::DdxCoarse | Op::DdxFine) { 1 } else { 2 };
+        self.define(inst, |this, component, lane| {
+            let lanes = this.neighbours(lane, step, matches!(op, Op::DdxFine | Op::DdyFine));
+            let [first, second] = lanes.map(|lane| eval::decode_float(this.get(operand, component, lane), bits));
+            Ok(eval::encode_float(second - first, bits))
+        })
     }
 
     /// Where an instruction asks for its input to be interpolated.
@@ -87,7 +107,12 @@ impl Subgroup<'_> {
         match self.code.op(inst) {
             Op::InterpDerefAtCentroid => Some(Position::Fixed(Sampling::Centroid)),
             Op::InterpDerefAtSample | Op::InterpInputAtSample => Some(Position::Sample(second(0))),
-            Op::InterpDerefAtOffset | Op::InterpInputAtOffset => Some(Position::Offset(second(0), second(1))),
+            Op::InterpDerefAtOffset | Op::InterpInputAtOffset => {
+                let single = |at| {
+                    eval::encode_float(eval::decode_float(second(at), self.code.bits(self.code.operand(inst, 1))), 32)
+                };
+                Some(Position::Offset(single(0), single(1)))
+            }
             _ => None,
         }
     }
@@ -109,6 +134,12 @@ impl Subgroup<'_> {
             further: 0,
         };
         let (position, interpolation) = (self.position(inst, lane).unwrap_or(declared), slots.interpolation);
-        (word / 4 < slots.count.into()).then_some(Cell { first, word: word as u32, position, interpolation })
+        (word / 4 < slots.count.into()).then_some(Cell {
+            first,
+            word: word as u32,
+            position,
+            interpolation,
+            extension: slots.extension,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The values of a subgroup, and the instructions that work on each lane alone.
 
 use tepui_core::body::Tables;
-use tepui_core::op::{Memory, SystemValueRead, eval};
+use tepui_core::op::{Memory, SystemValueRead, TexInst, eval};
 use tepui_core::shader::Modes;
 use tepui_core::{Class, Def, FunctionId, Inst, Op, Row, SpecId, View};
 
@@ -161,11 +161,14 @@ impl<'a> Subgroup<'a> {
         match op {
             _ if op.is(Class::ALU) => self.alu(inst),
             _ if op.is(Class::DEREF) => self.deref(inst),
+            _ if let Some(tex) = TexInst::read(&code, inst) => self.access_texture(inst, tex, memories)?,
             _ if op.is(Class::IMAGE) => self.access_image(inst, memories)?,
             _ if op.is(Class::DEREF_ACCESS) => self.access_deref(inst, memories)?,
             _ if op.is(Class::MEMORY) => self.access_address(inst, memories)?,
             _ if op.is(Class::SUBGROUP) => self.cross_lane(inst),
             Op::MatrixMultiply => self.multiply_matrices(inst)?,
+            Op::IsResident => self.define_all(inst, |this, _, lane| (this.scalar(inst, 0, lane) == 0).into()),
+            Op::DdxCoarse | Op::DdxFine | Op::DdyCoarse | Op::DdyFine => self.differentiate(inst)?,
             Op::DeclReg => self.define_all(inst, |_, _, _| GARBAGE & eval::mask(code.bits(inst))),
             Op::LoadReg => self.define_all(inst, |this, component, lane| this.get(operands[0], component, lane)),
             Op::StoreReg => {

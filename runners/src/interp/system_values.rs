@@ -1,6 +1,7 @@
-//! The system values of a compute shader.
+//! The system values of workgroups and subgroups. The feed has the others.
 
 use tepui_core::op::{SystemValue, eval};
+use tepui_core::shader::ExecutionFlags;
 
 use super::Step;
 use super::subgroup::Subgroup;
@@ -10,7 +11,13 @@ impl Subgroup<'_> {
     pub fn system_value(&self, value: SystemValue, component: usize, bits: u8, lane: usize) -> Step<u64> {
         let (program, axis) = (self.program, component.min(2));
         let (size, index) = (program.workgroup_size, self.id * self.width as u32 + lane as u32);
-        let local = [index % size[0], index / size[0] % size[1], index / size[0] / size[1]];
+        let local = match program.shader.info.execution.flags.contains(ExecutionFlags::DERIVATIVE_GROUP_QUADS) {
+            true => {
+                let (quad, [columns, rows]) = (index / 4, [size[0], size[1]].map(|side| side.div_ceil(2)));
+                [quad % columns * 2 + index % 2, quad / columns % rows * 2 + index / 2 % 2, quad / columns / rows]
+            }
+            false => [index % size[0], index / size[0] % size[1], index / size[0] / size[1]],
+        };
         let lane_mask = |includes: fn(&usize, &usize) -> bool| {
             let mask =
                 (0..self.width).filter(|other| includes(other, &lane)).fold(0u64, |mask, other| mask | 1 << other);
@@ -18,7 +25,7 @@ impl Subgroup<'_> {
         };
         let number = match value {
             SystemValue::LocalInvocationId => local[axis],
-            SystemValue::LocalInvocationIndex => index,
+            SystemValue::LocalInvocationIndex => (local[2] * size[1] + local[1]) * size[0] + local[0],
             SystemValue::GlobalInvocationId => self.workgroup[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]),
             SystemValue::BaseWorkgroup => 0,
             SystemValue::WorkgroupId | SystemValue::RelativeWorkgroup => self.workgroup[axis],
@@ -34,11 +41,13 @@ impl Subgroup<'_> {
             SystemValue::SubgroupGtMask => return lane_mask(usize::gt),
             SystemValue::SubgroupLeMask => return lane_mask(usize::le),
             SystemValue::SubgroupLtMask => return lane_mask(usize::lt),
-            _ if let Some(inputs) = program.inputs => {
-                let number = inputs.system_value(program.shader.info, value, component, index);
+            _ => {
+                let (info, invocation) =
+                    (program.shader.info, program.batch_part(self.workgroup).start + index as usize);
+                let missing = || format!("a {} shader has no {}", <&str>::from(info.stage), <&str>::from(value));
+                let number = program.feed.system_value(info, value, component, invocation).ok_or_else(missing)?;
                 if bits == 1 { (number != 0).into() } else { number }
             }
-            _ => return Err(format!("a compute shader has no {}", <&str>::from(value))),
         };
         Ok(u64::from(number) & eval::mask(bits))
     }

@@ -6,7 +6,7 @@ use tepui::ir::shader::{ShaderView, Snapshot};
 use tepui::{Compiler, Error, Goal, Kernel, Options, SpecValue, Stage, rdna};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
-use tepui_runners::draw::{self, Draw, GraphicsPipeline};
+use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading};
 use tepui_runners::{emulator, interp, load};
 
 use crate::session::Session;
@@ -162,12 +162,24 @@ impl Device for Compiled<'_> {
         }
         pipeline.shader(Stage::Vertex).ok_or(Stop::fail("the pipeline has no vertex shader"))?;
         self.prepare(pipeline)?;
-        let options = interp::Options::default();
-        let (vertex, fragment) = match &self.shaders[..] {
-            [Shader::Ir(vertex)] => (vertex.view(), None),
-            [Shader::Ir(vertex), Shader::Ir(fragment)] => (vertex.view(), Some(fragment.view())),
-            _ => return Err(Stop::unsupported("drawing on the emulator")),
-        };
-        draw::run(&mut interp::Shaders { vertex, fragment, options }, &pipeline.state, draw, resources)
+        let mut shade_with = |shading: &mut dyn Shading| draw::run(shading, &pipeline.state, draw, resources);
+        match (&self.shaders[0], self.shaders.get(1)) {
+            (Shader::Ir(vertex), fragment) => {
+                let fragment = if let Some(Shader::Ir(fragment)) = fragment { Some(fragment.view()) } else { None };
+                shade_with(&mut interp::Shaders {
+                    vertex: vertex.view(),
+                    fragment,
+                    options: interp::Options::default(),
+                })
+            }
+            (Shader::Code(vertex), fragment) => {
+                let fragment = if let Some(Shader::Code(fragment)) = fragment { Some(&**fragment) } else { None };
+                let mut shaders =
+                    emulator::Shaders::new(vertex, fragment, self.emulator_options()).map_err(Stop::fail)?;
+                let outcome = shade_with(&mut shaders);
+                self.record.instructions += shaders.statistics().instructions;
+                outcome
+            }
+        }
     }
 }

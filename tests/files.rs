@@ -45,7 +45,9 @@ fn run_file(path: &Path) -> Result<(), Failed> {
         format!("{{ name = '{name}', {options} }},")
     });
     let schedule = format!("[[stage]]\nname = 'test'\nsystems = [{}]", systems.collect::<String>());
-    let mut shader = Loaded::parse(&text)?;
+    let tolerance = directives(&text, "tolerance").next().map_or(Ok(0.0), str::parse)?;
+    let load = || Loaded::parse(&text).map(|shader| Loaded { tolerance, ..shader });
+    let mut shader = load()?;
     if let Some(expected) = directives(&text, "error").next() {
         let outcome = shader.run(&schedule, None).map_err(|error| error.to_string());
         return if outcome == Err(expected.to_owned()) { Ok(()) } else { Err(format!("it gave {outcome:?}").into()) };
@@ -70,7 +72,7 @@ fn run_file(path: &Path) -> Result<(), Failed> {
     if Loaded::parse(&after)?.print() != after {
         return Err("the result does not parse back to itself".into());
     }
-    Loaded::parse(&text)?.run(tepui_systems::SCHEDULE, dispatch.as_ref())?;
+    load()?.run(tepui_systems::SCHEDULE, dispatch.as_ref())?;
     Ok(())
 }
 

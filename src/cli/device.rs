@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use tepui::ir::shader::{ShaderView, Snapshot};
-use tepui::{Compiler, Error, Goal, Kernel, Options, SpecValue, Stage, rdna};
+use tepui::rdna::kernel::DescriptorKind;
+use tepui::rdna::state::{Attribute, BindingLayout, ColorTarget};
+use tepui::{Compiler, Error, Goal, Kernel, Observation, Options, PipelineState, SpecValue, Stage, rdna};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
-use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading};
+use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading, State};
 use tepui_runners::{emulator, interp, load};
 
 use crate::session::Session;
@@ -40,8 +42,10 @@ pub struct Compiled<'a> {
     executor: Executor,
     subgroup_size: u32,
     robust: bool,
-    /// What `shaders` were made from. A compute pipeline is one with only a compute shader.
-    current: Option<GraphicsPipeline>,
+    /// Whether a vertex and a fragment shader are compiled for each other.
+    pub links: bool,
+    /// What `shaders` were made from, and for which dynamic buffers. A compute pipeline has only a compute shader.
+    current: Option<(GraphicsPipeline, Vec<[u32; 2]>)>,
     shaders: Vec<Shader>,
     pub record: Record,
 }
@@ -54,32 +58,34 @@ impl<'a> Compiled<'a> {
         subgroup_size: u32,
         robust: bool,
     ) -> Compiled<'a> {
-        let (current, shaders, record) = Default::default();
-        Compiled { session, compiler, executor, subgroup_size, robust, current, shaders, record }
+        let (links, current, shaders, record) = Default::default();
+        Compiled { session, compiler, executor, subgroup_size, robust, links, current, shaders, record }
+    }
+
+    fn goal(&self) -> Goal {
+        if matches!(self.executor, Executor::Emulator { .. }) { Goal::Code } else { Goal::Ir }
+    }
+
+    fn options(&self, (stage, shader): &(Stage, Pipeline), state: &PipelineState) -> Result<Options, Stop> {
+        Ok(Options {
+            entry: Some(shader.entry.clone()),
+            stage: Some(*stage),
+            spec_values: shader.spec_constants.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into()))).collect(),
+            subgroup_size: shader.subgroup_size(&[self.subgroup_size])?,
+            robust: self.robust || shader.robust,
+            state: state.clone(),
+        })
     }
 
     /// Compiles, and shows `visit` the IR after each step before the back end.
     fn compile(
         &mut self,
-        stage: Stage,
-        pipeline: &Pipeline,
+        spirv: &[u8],
+        options: &Options,
         mut visit: impl FnMut(usize, &ShaderView),
     ) -> Result<(), Stop> {
-        let options = Options {
-            entry: Some(pipeline.entry.clone()),
-            stage: Some(stage),
-            spec_values: pipeline
-                .spec_constants
-                .iter()
-                .map(|(&id, &bits)| (id, SpecValue::Bits(bits.into())))
-                .collect(),
-            subgroup_size: pipeline.subgroup_size(&[self.subgroup_size])?,
-            robust: self.robust || pipeline.robust,
-            ..Options::default()
-        };
-        let goal = if matches!(self.executor, Executor::Emulator { .. }) { Goal::Code } else { Goal::Ir };
-        let (mut index, mut is_past_ir) = (0, false);
-        let outcome = self.compiler.run(&pipeline.spirv, &options, goal, |step| {
+        let (goal, mut index, mut is_past_ir) = (self.goal(), 0, false);
+        let outcome = self.compiler.run(spirv, options, goal, |step| {
             is_past_ir |= step.report.stage == tepui::BACKEND;
             if !is_past_ir {
                 self.record.changes.extend(step.report.progress.then(|| (index, step.report.system.to_owned())));
@@ -91,48 +97,71 @@ impl<'a> Compiled<'a> {
                 _ => self.session.observe(step),
             }
         });
-        outcome.map_err(|error| match error {
-            Error::Unsupported(_) => Stop::Skip(error.to_string()),
-            _ => Stop::fail(error),
-        })
+        outcome.map_err(stop)
     }
 
-    fn build(&mut self, stage: Stage, pipeline: &Pipeline) -> Result<Shader, Stop> {
-        match self.executor {
-            Executor::InterpreterAfter(wanted) => {
-                let mut copy = None;
-                // An error in a later step is not this step's.
-                _ = self.compile(stage, pipeline, |index, shader| {
-                    // The interpreter would give constants that are still open their defaults.
-                    if index == wanted && !shader.functions.is_empty() && shader.specs.0.is_empty() {
-                        copy = Some(Shader::Ir(Box::new(Snapshot::new(shader))));
-                    }
-                });
-                copy.ok_or_else(|| Stop::unsupported("interpreting an unfinished shader"))
+    fn build(&mut self, spirv: &[u8], options: &Options) -> Result<Shader, Stop> {
+        let Executor::InterpreterAfter(wanted) = self.executor else {
+            self.compile(spirv, options, |_, _| ())?;
+            return self.keep(self.compiler);
+        };
+        let mut copy = None;
+        // An error in a later step is not this step's.
+        _ = self.compile(spirv, options, |index, shader| {
+            // The interpreter would give constants that are still open their defaults.
+            if index == wanted && !shader.functions.is_empty() && shader.specs.0.is_empty() {
+                copy = Some(Shader::Ir(Box::new(Snapshot::new(shader))));
             }
-            Executor::Interpreter => {
-                self.compile(stage, pipeline, |_, _| ())?;
-                Ok(Shader::Ir(Box::new(Snapshot::new(&self.compiler.shader()))))
-            }
-            Executor::Emulator { through_elf, .. } => {
-                self.compile(stage, pipeline, |_, _| ())?;
-                let kernel = self.compiler.kernel().map_err(Stop::fail)?;
-                let kernel = match through_elf {
-                    true => load::code_object(&rdna::object::code_object(kernel, "main")).map_err(Stop::fail)?,
-                    false => kernel.clone(),
-                };
-                rdna::check::kernel(&kernel).map_err(Stop::fail)?;
-                Ok(Shader::Code(Box::new(kernel)))
-            }
-        }
+        });
+        copy.ok_or_else(|| Stop::unsupported("interpreting an unfinished shader"))
     }
 
-    fn prepare(&mut self, pipeline: &GraphicsPipeline) -> Result<(), Stop> {
-        if self.current.as_ref() != Some(pipeline) {
-            let shaders = pipeline.shaders.iter().map(|(stage, shader)| self.build(*stage, shader));
-            self.shaders = shaders.collect::<Result<_, _>>()?;
-            self.current = Some(pipeline.clone());
+    /// The result of a compile that is over.
+    fn keep(&self, compiler: &Compiler) -> Result<Shader, Stop> {
+        let Executor::Emulator { through_elf, .. } = self.executor else {
+            return Ok(Shader::Ir(Box::new(Snapshot::new(&compiler.shader()))));
+        };
+        let kernel = compiler.kernel().map_err(Stop::fail)?;
+        let kernel = match through_elf && compiler.shader().info.stage == Stage::Compute {
+            true => load::code_object(&rdna::object::code_object(kernel, "main")).map_err(Stop::fail)?,
+            false => kernel.clone(),
+        };
+        rdna::check::kernel(&kernel).map_err(Stop::fail)?;
+        Ok(Shader::Code(Box::new(kernel)))
+    }
+
+    fn build_each(&mut self, pipeline: &GraphicsPipeline, state: &PipelineState) -> Result<Vec<Shader>, Stop> {
+        pipeline.shaders.iter().map(|shader| self.build(&shader.1.spirv, &self.options(shader, state)?)).collect()
+    }
+
+    fn link(&self, shaders: [&(Stage, Pipeline); 2], state: &PipelineState) -> Result<Vec<Shader>, Stop> {
+        let options = [self.options(shaders[0], state)?, self.options(shaders[1], state)?];
+        let (mut linker, observe) =
+            (self.session.linker().map_err(stop)?, |step: &Observation| self.session.observe(step));
+        let both = [0, 1].map(|at| (&shaders[at].1.spirv[..], &options[at]));
+        linker.run(both, self.goal(), observe).map_err(stop)?.iter().map(|compiler| self.keep(compiler)).collect()
+    }
+
+    /// As a driver would, it gives all stages one layout. Only the shaders know what kind each descriptor is, so they
+    /// are compiled without it first.
+    fn prepare(&mut self, pipeline: &GraphicsPipeline, resources: &Dispatch) -> Result<(), Stop> {
+        if self.current.as_ref().is_some_and(|(known, dynamic)| known == pipeline && *dynamic == resources.dynamic) {
+            return Ok(());
         }
+        let mut state = formats(&pipeline.state);
+        let mut shaders = self.build_each(pipeline, &state)?;
+        let bindings = shared_layout(&shaders, resources);
+        let is_shared = !bindings.is_empty() && (shaders.len() > 1 || !resources.dynamic.is_empty());
+        if is_shared {
+            state.bindings = Some(bindings);
+            state.push_constant_bytes = resources.push_constants.len().next_multiple_of(4) as u32;
+        }
+        match &pipeline.shaders[..] {
+            [vertex, fragment] if self.links => shaders = self.link([vertex, fragment], &state)?,
+            _ if is_shared => shaders = self.build_each(pipeline, &state)?,
+            _ => {}
+        }
+        (self.shaders, self.current) = (shaders, Some((pipeline.clone(), resources.dynamic.clone())));
         Ok(())
     }
 
@@ -142,12 +171,53 @@ impl<'a> Compiled<'a> {
     }
 }
 
+fn stop(error: Error) -> Stop {
+    match error {
+        Error::Unsupported(_) => Stop::Skip(error.to_string()),
+        _ => Stop::fail(error),
+    }
+}
+
+/// Those of the vertices and of the colour targets.
+fn formats(state: &State) -> PipelineState {
+    let attributes = state.attributes.iter().map(|&draw::Attribute { location, binding, offset, format }| {
+        let draw::VertexBinding { stride, per_instance } = state.vertex_bindings[binding as usize];
+        Attribute { location, binding, offset, format, stride, divisor: per_instance.then_some(1) }
+    });
+    let targets =
+        (0..).zip(&state.colors).filter_map(|(location, it)| Some(ColorTarget { location, format: (*it)?.format }));
+    PipelineState {
+        attributes: Some(attributes.collect()),
+        targets: Some(targets.collect()),
+        ..PipelineState::default()
+    }
+}
+
+/// The bindings that any of the kernels has.
+fn shared_layout(shaders: &[Shader], resources: &Dispatch) -> Vec<BindingLayout> {
+    let kernels =
+        shaders.iter().filter_map(|shader| if let Shader::Code(kernel) = shader { Some(kernel) } else { None });
+    let mut all = BTreeMap::new();
+    for &rdna::kernel::Binding { set, binding, mut kind, count, .. } in kernels.flat_map(|it| &it.launch.bindings) {
+        if resources.dynamic.contains(&[set, binding]) {
+            kind = DescriptorKind::DynamicBuffer;
+        } else if resources.image(set, binding, 0).and(resources.sampler(set, binding, 0)).is_some() {
+            kind = DescriptorKind::Combined;
+        }
+        let known = all.entry([set, binding]).or_insert(BindingLayout { set, binding, kind, count, offset: None });
+        known.count = known.count.max(count);
+    }
+    all.into_values().collect()
+}
+
 impl Device for Compiled<'_> {
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
-        self.prepare(&GraphicsPipeline { shaders: vec![(Stage::Compute, pipeline.clone())], ..Default::default() })?;
+        let shaders = vec![(Stage::Compute, pipeline.clone())];
+        self.prepare(&GraphicsPipeline { shaders, ..GraphicsPipeline::default() }, dispatch)?;
         match &self.shaders[0] {
             Shader::Ir(shader) => interp::run(&shader.view(), dispatch, interp::Options::default())?,
             Shader::Code(kernel) => {
+                emulator::check_formats(kernel.launch.chip, dispatch)?;
                 let statistics = emulator::run_with(kernel, dispatch, self.emulator_options()).map_err(Stop::fail)?;
                 self.record.instructions += statistics.instructions;
             }
@@ -156,12 +226,16 @@ impl Device for Compiled<'_> {
     }
 
     fn draw(&mut self, pipeline: &GraphicsPipeline, draw: &Draw, resources: &mut Dispatch) -> Result<(), Stop> {
-        if let Some((stage, _)) = pipeline.shaders.iter().find(|(it, _)| !matches!(it, Stage::Vertex | Stage::Fragment))
-        {
+        let mut stages = pipeline.shaders.iter().map(|&(stage, _)| stage);
+        if let Some(stage) = stages.find(|stage| !matches!(stage, Stage::Vertex | Stage::Fragment)) {
             return Err(Stop::unsupported(format_args!("drawing with {} shaders", <&str>::from(stage))));
         }
         pipeline.shader(Stage::Vertex).ok_or(Stop::fail("the pipeline has no vertex shader"))?;
-        self.prepare(pipeline)?;
+        draw.validate(&pipeline.state, resources)?;
+        self.prepare(pipeline, resources)?;
+        if let Shader::Code(kernel) = &self.shaders[0] {
+            emulator::check_formats(kernel.launch.chip, resources)?;
+        }
         let mut shade_with = |shading: &mut dyn Shading| draw::run(shading, &pipeline.state, draw, resources);
         match (&self.shaders[0], self.shaders.get(1)) {
             (Shader::Ir(vertex), fragment) => {

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tepui::Target;
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::random::{Generated, Recipe};
 use tepui_runners::{recorded, vulkan};
@@ -52,7 +51,9 @@ struct Trial<'a> {
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
-    let session = &Session::new(&arguments.setup, Target::Gfx1100)?;
+    // On Vulkan the compiler only feeds the interpreter.
+    let compiled_for = if arguments.on == Runner::Vulkan { Runner::Interp } else { arguments.on };
+    let session = &Session::new(&arguments.setup, compiled_for.target())?;
     let driver = (arguments.on == Runner::Vulkan).then(vulkan::Driver::open).transpose()?;
     let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
     let try_seed = |&seed: &u64| {

@@ -32,7 +32,10 @@ pub struct Arguments {
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     robust: bool,
-    /// Write an ELF code object, and run what loading it gives
+    /// Compile each vertex shader and its fragment shader for each other
+    #[arg(long)]
+    link: bool,
+    /// Write each compute shader as an ELF code object, and run what loading it gives
     #[arg(long)]
     through_elf: bool,
     /// Make the emulator's reciprocals, roots and other transcendentals as wrong as the hardware's may be
@@ -68,11 +71,21 @@ pub enum Runner {
     Interp,
     /// The emulator, on the encoded RDNA3 code
     Gfx1100,
+    /// The emulator, on the encoded RDNA2 code
+    Gfx1030,
     /// The system's Vulkan driver, on our SPIR-V
     Vulkan,
 }
 
 impl Runner {
+    pub fn target(self) -> Target {
+        match self {
+            Runner::Interp | Runner::Gfx1100 => Target::Gfx1100,
+            Runner::Gfx1030 => Target::Gfx1030,
+            Runner::Vulkan => Target::Spirv,
+        }
+    }
+
     /// The sizes to run at, given what `--subgroup` says.
     pub fn subgroup_sizes(self, driver: Option<&vulkan::Driver>, wanted: Option<u32>) -> Result<Vec<u32>, Usage> {
         let offered = match (driver, self) {
@@ -133,10 +146,10 @@ impl Case {
 
 pub fn main(arguments: &Arguments) -> Outcome {
     let on_vulkan = arguments.on == Runner::Vulkan;
-    let session = Session::new(&arguments.setup, if on_vulkan { Target::Spirv } else { Target::Gfx1100 })?;
-    let Arguments { robust, through_elf, imprecise, count, check_passes, .. } = *arguments;
-    if on_vulkan && (robust || through_elf || imprecise || count || check_passes) {
-        let flags = "--robust, --through-elf, --imprecise, --count or --check-passes";
+    let session = Session::new(&arguments.setup, arguments.on.target())?;
+    let Arguments { robust, link, through_elf, imprecise, count, check_passes, .. } = *arguments;
+    if on_vulkan && (robust || link || through_elf || imprecise || count || check_passes) {
+        let flags = "--robust, --link, --through-elf, --imprecise, --count or --check-passes";
         return Err(Usage(format!("--on vulkan cannot be used with {flags}")).into());
     }
     if (arguments.unoptimised || arguments.keep_spec_constants) && !on_vulkan {
@@ -202,6 +215,7 @@ fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32
     let outcome = session.with_compiler(|compiler| {
         let mut run_on = |executor| {
             let mut device = Compiled::new(session, compiler, executor, size, arguments.robust);
+            device.links = arguments.link && !matches!(executor, Executor::InterpreterAfter(_));
             (case.run(&mut device), device.record)
         };
         let (outcome, record) = run_on(match arguments.on {

@@ -1,30 +1,29 @@
 //! Runs the file tests of stages other than compute on the interpreter.
 
 use libtest_mimic::Failed;
-use tepui_core::shader::{Modes, ShaderView};
+use tepui_core::shader::ShaderView;
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::interp::{self, Error, Inputs, Options};
 
-/// Random floats for the push constants and for every buffer, unless the interpreter cannot run the shader.
+/// Seeded resources, unless the interpreter cannot run the shader.
 pub fn resources(shader: &ShaderView) -> Option<Dispatch> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut bytes = || (0..1024).flat_map(|_| random.f32().to_le_bytes()).collect::<Vec<_>>();
-    let mut dispatch = Dispatch { push_constants: bytes(), ..Dispatch::default() };
-    let buffers = shader.variables.iter().filter(|(_, variable)| variable.mode.intersects(Modes::BUFFER));
-    for at in buffers.filter_map(|(_, variable)| variable.binding) {
-        (0..4).for_each(|element| _ = dispatch.add_buffer(at.set, at.binding, element, &bytes()));
-    }
+    let dispatch = interp::seeded_resources(shader, 1);
     let outcome = interp::run_stage(shader, &mut dispatch.clone(), &Inputs::default(), Options::default());
     (!matches!(outcome, Err(Error::Unsupported(_)))).then_some(dispatch)
 }
 
 /// Runs the shader on `inputs`. Its first invocation must leave exactly `outputs`, or `none`, but for rounding.
 pub fn expect<'a>(shader: &ShaderView, inputs: impl Iterator<Item = &'a str>, outputs: &[&str]) -> Result<(), Failed> {
-    let mut given = Inputs::default();
+    let (mut given, mut dispatch) = (Inputs::default(), resources(shader).ok_or("the interpreter cannot run it")?);
     for (name, words) in inputs.map(assignment) {
-        given.0.insert(name.to_owned(), words.map(bits).collect());
+        let Some(binding) = name.strip_prefix("texels ") else {
+            given.0.insert(name.to_owned(), words.map(bits).collect());
+            continue;
+        };
+        let range = dispatch.image(0, binding.parse()?, 0).ok_or("there is no such image")?.buffer.range.clone();
+        let bytes = words.map(bits).flat_map(u32::to_le_bytes).cycle();
+        dispatch.memory[range].iter_mut().zip(bytes).for_each(|(byte, new)| *byte = new);
     }
-    let mut dispatch = resources(shader).ok_or("the interpreter cannot run it")?;
     let actual = interp::run_stage(shader, &mut dispatch, &given, Options::default())?.swap_remove(0);
     let expected: Vec<_> = outputs.iter().filter(|&&line| line != "none").map(|line| assignment(line)).collect();
     let is_close = |word: &str, actual: Option<u32>| match actual {

@@ -9,6 +9,7 @@ use tepui_rdna::kernel::{Binding, DescriptorKind};
 use super::Fault;
 use super::memory::RING_ADDRESS;
 use super::wave::Wave;
+use crate::device::Stop;
 use crate::dispatch::{Dispatch, Grid};
 use crate::sampler::{AddressMode, Border, CompareOp, Filter, Sampler};
 use crate::texel::{Channels, Format, Numeric};
@@ -71,6 +72,19 @@ fn number_of(chip: Chip, format: Format) -> u32 {
 /// The format's number in the last word of a buffer descriptor.
 pub fn buffer_format(chip: Chip, last: u32) -> u32 {
     last >> 12 & if chip == Chip::Gfx1030 { 127 } else { 63 }
+}
+
+/// Names the first image whose format no descriptor of the chip can hold.
+pub fn check_formats(chip: Chip, dispatch: &Dispatch) -> Result<(), Stop> {
+    let is_missing = |grid: &Grid| match number_of(chip, grid.format) {
+        0 => true,
+        // Numbers from the first sRGB format on are for images alone.
+        _ => grid.dim == Dim::Buffer && (grid.format.numeric == Numeric::Srgb || grid.format.widths[0] == 5),
+    };
+    dispatch.images.iter().map(|image| image.grid).find(is_missing).map_or(Ok(()), |grid| {
+        let kind = if grid.dim == Dim::Buffer { "texel buffers" } else { "images" };
+        Err(Stop::unsupported(format_args!("{kind} of {}, which the chip lacks", grid.format)))
+    })
 }
 
 /// What the dispatch lacks, or what does not fit the binding, gets a null descriptor.

@@ -36,6 +36,7 @@ use tepui_rdna::kernel::Kernel;
 use crate::device::Stop;
 use crate::dispatch::Dispatch;
 use crate::draw::{Fragment, Needs, QuadBatch, Shading, Vertex, VertexBatch};
+pub use descriptors::check_formats;
 pub use error::{Error, Fault};
 pub use fragments::FragmentShader;
 pub use vertices::VertexShader;

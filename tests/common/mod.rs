@@ -13,6 +13,7 @@ pub struct Loaded {
     pub shader: Entity,
     /// How much a system may change a result, as for [`Results::compare`].
     pub tolerance: f32,
+    pub inputs: Inputs,
 }
 
 impl Loaded {
@@ -20,7 +21,7 @@ impl Loaded {
         let mut world = World::new();
         let shader = Shader::spawn(&mut world);
         text::parse(text, &mut world, shader)?;
-        Ok(Loaded { world, shader, tolerance: 0.0 })
+        Ok(Loaded { world, shader, tolerance: 0.0, inputs: Inputs::default() })
     }
 
     pub fn view(&self) -> ShaderView<'_> {
@@ -34,8 +35,7 @@ impl Loaded {
     /// Returns whether any system made progress. After each, the shader must be valid and do to `dispatch` what it
     /// did at first.
     pub fn run(&mut self, schedule: &str, dispatch: Option<&Dispatch>) -> Result<bool> {
-        let inputs = Inputs::default();
-        let expected = dispatch.map(|dispatch| Results::of(&self.view(), dispatch, &inputs)).transpose()?;
+        let expected = dispatch.map(|dispatch| Results::of(&self.view(), dispatch, &self.inputs)).transpose()?;
         let (shader, mut progress) = (self.shader, false);
         let mut runner = Runner::new(&schedule.parse()?, &[tepui_systems::SYSTEMS], &mut self.world)?;
         runner.run(&mut self.world, shader, None, |world, report| {
@@ -44,7 +44,7 @@ impl Loaded {
             let check = || {
                 validate(&view)?;
                 let (Some(dispatch), Some(expected)) = (dispatch, &expected) else { return Ok(()) };
-                Results::of(&view, dispatch, &inputs)?.compare(expected, self.tolerance)
+                Results::of(&view, dispatch, &self.inputs)?.compare(expected, self.tolerance)
             };
             check().map_err(|error| Error::Invalid(format!("after {}: {error}\n{}", report.system, text::print(&view))))
         })?;

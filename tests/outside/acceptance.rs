@@ -65,7 +65,7 @@ fn acceptance(schedule: &str, paths: &[PathBuf], is_wanted: fn(&[u8]) -> bool) -
     f64::from(accepted) / f64::from(total)
 }
 
-fn modules_in(folder: &Path) -> Vec<PathBuf> {
+pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     let paths = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv")).collect()
 }

@@ -5,6 +5,9 @@
 mod acceptance;
 mod address_formats;
 mod assembler;
+#[path = "../common/mod.rs"]
+mod common;
+mod graphics;
 mod images;
 mod registers;
 mod suites;

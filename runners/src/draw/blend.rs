@@ -6,7 +6,7 @@ use super::{BlendOp, ColorState, Equation, Factor, LogicOp, State};
 use crate::texel::Numeric;
 
 /// Combines the two sources with a texel.
-pub fn write(state: &State, color: &ColorState, sources: [[Option<u32>; 4]; 2], texel: &mut [u8]) {
+pub fn blend(state: &State, color: &ColorState, sources: [[Option<u32>; 4]; 2], texel: &mut [u8]) {
     let (format, mut channels) = (color.format, sources[0].map(|channel| channel.unwrap_or(0)));
     let old = texel.iter().rfold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
     if let Some(equations) = color.blend.filter(|_| state.logic_op.is_none() && !format.numeric.is_integer()) {

@@ -12,6 +12,7 @@ mod state;
 
 use std::ops::Range;
 
+pub use blend::blend;
 pub use raster::run;
 pub use shading::*;
 pub use state::*;

@@ -92,7 +92,7 @@ impl Output<'_> {
         for ((target, color), channels) in self.draw.colors.iter().zip(&self.state.colors).zip(fragment.colors) {
             let (Some(target), Some(color)) = (target, color) else { continue };
             for sample in samples(mask) {
-                blend::write(self.state, color, [channels, fragment.second_color], target.texel(memory, pixel, sample));
+                blend(self.state, color, [channels, fragment.second_color], target.texel(memory, pixel, sample));
             }
         }
     }

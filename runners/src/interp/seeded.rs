@@ -25,7 +25,8 @@ enum Kind {
 
 /// Something random for the push constants and for each binding that the shader declares or uses.
 ///
-/// Floats lie between 0 and 1, and integers are fit to index short arrays and to count short loops. Samplers are
+/// Floats lie between 0 and 1, and integers are fit to index short arrays and to count short loops. One of 64
+/// bits is the address of the memory. Samplers are
 /// linear and compare, so that a small change in a coordinate makes a small change in a texel.
 pub fn seeded_resources(shader: &ShaderView, seed: u64) -> Dispatch {
     let mut filler = Filler { shader, layout: Layout::new(shader), random: fastrand::Rng::with_seed(seed) };
@@ -151,7 +152,8 @@ impl Filler<'_> {
                 for (scalar, offset) in scalars {
                     let value = match scalar.kind {
                         ScalarKind::Float => tepui_core::op::eval::encode_float(self.random.f64(), scalar.bits),
-                        _ => self.random.u64(1..ELEMENTS.into()),
+                        _ if scalar.bits == 64 => Dispatch::ADDRESS,
+                        _ => self.random.u64(1..3),
                     };
                     let place = bytes.iter_mut().skip(offset as usize).take(scalar.bytes() as usize);
                     place.zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new);

@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use tepui::{Compiler, Options, Target};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::random::{Generated, Recipe};
 use tepui_runners::{recorded, vulkan};
 
 use crate::device::{Compiled, Executor};
 use crate::inputs::{one_line, parse_subgroup_size};
+use crate::opt::bytes_of;
 use crate::run::Runner;
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, outputs};
@@ -33,6 +35,9 @@ pub struct Arguments {
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     robust: bool,
+    /// Give the runner the SPIR-V that `tepui opt` makes of each shader
+    #[arg(long)]
+    through_spirv: bool,
     /// Reduce each shader that fails, and save it here as a case for `tepui run`
     #[arg(short, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -101,10 +106,12 @@ impl Trial<'_> {
     }
 
     fn check(&self, generated: &Generated) -> Result<(), Stop> {
+        let optimised = self.arguments.through_spirv.then(|| optimised(generated)).transpose()?;
+        let tested = optimised.as_ref().unwrap_or(generated);
         let actual = match (self.driver, self.arguments.on) {
-            (Some(driver), _) => run(generated, &mut driver.runner(&[self.subgroup_size])),
-            (None, Runner::Interp) => self.run_compiled(generated, Executor::Interpreter),
-            (None, _) => self.run_compiled(generated, Executor::Emulator { through_elf: false, imprecise: true }),
+            (Some(driver), _) => run(tested, &mut driver.runner(&[self.subgroup_size])),
+            (None, Runner::Interp) => self.run_compiled(tested, Executor::Interpreter),
+            (None, _) => self.run_compiled(tested, Executor::Emulator { through_elf: false, imprecise: true }),
         }?;
         let expected = self.reference(generated).map_err(|failure| failure.at("before lowering"))?;
         for buffer in &generated.dispatch.buffers {
@@ -134,6 +141,13 @@ impl Trial<'_> {
         });
         outcome.map_err(Stop::fail)?
     }
+}
+
+fn optimised(generated: &Generated) -> Result<Generated, Stop> {
+    let mut compiler = Compiler::new(Target::Spirv);
+    let mut optimised = generated.clone();
+    optimised.spirv = compiler.optimize(&generated.spirv, &Options::default()).map(bytes_of).map_err(Stop::fail)?;
+    Ok(optimised)
 }
 
 fn run(generated: &Generated, device: &mut impl Device) -> Result<Vec<u8>, Stop> {

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use bevy_ecs::prelude::*;
-use rspirv::spirv::{Op as Spv, StorageClass};
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 use rustc_hash::FxBuildHasher;
 use tepui_core::op::eval;
 use tepui_core::shader::verbatim::{Declaration, Id, Verbatim};
@@ -61,6 +61,8 @@ pub struct Globals {
     scalars: [[Id; 4]; 4],
     /// The added declarations and the pointer types, by their words without the id.
     interned: hashbrown::HashTable<(u64, Id)>,
+    /// Sorted.
+    capabilities: Vec<u32>,
     glsl: Id,
     pub adds_glsl: bool,
 }
@@ -91,6 +93,10 @@ impl Globals {
         (self.kept_words, self.last_id, self.glsl, self.adds_glsl) = (kept.words.len(), 0, 0, false);
         self.scalars = Default::default();
         self.interned.clear();
+        self.capabilities.clear();
+        let capabilities = words::instructions(&kept.words).take_while(|(_, it)| opcode(it) == Some(Spv::Capability));
+        self.capabilities.extend(capabilities.map(|(_, words)| words[1]));
+        self.capabilities.sort_unstable();
         self.entries.clear();
         let ids = kept.declarations.iter().map(|declaration| &declaration.id).chain(&kept.entry_functions);
         self.entries.resize(ids.max().map_or(0, |&id| id as usize) + 1, Entry::default());
@@ -178,6 +184,10 @@ impl Globals {
 
     pub fn bound(&self) -> Id {
         (self.last_id + 1).max(self.entries.len() as Id)
+    }
+
+    pub fn has_capability(&self, capability: Capability) -> bool {
+        self.capabilities.binary_search(&(capability as u32)).is_ok()
     }
 
     pub fn is_at_least_1_4(&self) -> bool {

@@ -87,7 +87,12 @@ impl Structure {
         for (position, &inst) in code.insts().iter().enumerate() {
             let op = code.op(inst);
             if !op.is(Class::CONTROL) {
-                if is_terminator(code, templates, inst) {
+                // A terminator may not be in a continue construct. Nor may what needs lanes to have met again, which
+                // Vulkan promises at a merge block but not at a continue target.
+                if op.is(Class::CONVERGENT)
+                    && op.is(Class::VERBATIM)
+                    && templates.get(code.attr(inst)).opcode != Spv::Store as u32
+                {
                     self.note_leaving(inside, 0);
                 }
                 continue;

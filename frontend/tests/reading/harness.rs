@@ -1,6 +1,9 @@
 //! Wraps a few instructions in a compute shader, reads it and runs it.
 
+use std::cell::RefCell;
+
 use bevy_ecs::prelude::*;
+use tepui::{Compiler, Error, Goal, Options, Target};
 use tepui_core::schedule::Runner;
 use tepui_core::shader::{Shader, ShaderView};
 use tepui_core::{Result, text, validate};
@@ -50,22 +53,26 @@ impl Kernel<'_> {
         )
     }
 
-    /// The results, which must not depend on when the constants are specialised.
+    /// The results, which must not depend on when the constants are specialised, or on whether the module has been
+    /// written again.
     pub fn run(&self, inputs: &[u32]) -> Vec<u32> {
         let words = assemble(&self.text(inputs.len()));
-        let [early, late] = [true, false].map(|early| {
+        let [specialised, open] = [self.spec_values, &[]].map(|values| rewritten(&words, values).unwrap());
+        let results = [(&words, true), (&words, false), (&specialised, true), (&open, true)].map(|(module, early)| {
             let mut front = Front::new(early);
-            front.source().spec_values = self.spec_values.to_vec();
-            front.read(&bytes(&words)).unwrap();
+            front.source().spec_values = if *module == specialised { Vec::new() } else { self.spec_values.to_vec() };
+            front.read(&bytes(module)).unwrap();
             let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
             let range = dispatch.add_buffer(0, 0, 0, &bytes(inputs));
             crate::images::bind(&mut dispatch);
             interp::run(&front.shader(), &mut dispatch, interp::Options::default()).unwrap();
-            front.survives_mutations_of(&words);
+            if *module == words {
+                front.survives_mutations_of(module);
+            }
             dispatch.memory[range].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>()
         });
-        assert_eq!(early, late);
-        early
+        results.iter().for_each(|result| assert_eq!(*result, results[0]));
+        results[0].clone()
     }
 
     pub fn check(&self, inputs: &[u32], expected: impl Fn(u32) -> u32) {
@@ -122,6 +129,19 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         let Some((_, after)) = rest.split_once(part) else { panic!("no `{part}` in its place in\n{text}") };
         rest = after;
     }
+}
+
+/// What the SPIR-V back end makes of a module. The IR must be valid after each system.
+pub fn rewritten(words: &[u32], spec_values: &[(u32, SpecValue)]) -> Result<Vec<u32>> {
+    thread_local!(static COMPILER: RefCell<Compiler> = RefCell::new(Compiler::new(Target::Spirv)));
+    let options = Options { spec_values: spec_values.to_vec(), ..Options::default() };
+    COMPILER.with_borrow_mut(|compiler| {
+        compiler.run(&bytes(words), &options, Goal::Code, |step| {
+            let is_checked = step.report.progress.then(|| validate::validate(&step.shader()));
+            is_checked.transpose().map(drop).map_err(|error| Error::Internal(format!("{:?}: {error}", step.report)))
+        })?;
+        compiler.module().map(<[u32]>::to_vec)
+    })
 }
 
 pub fn bytes(words: &[u32]) -> Vec<u8> {
@@ -200,11 +220,8 @@ impl Front {
                     _ => random.u32(0..words[3]),
                 };
             }
-            if let Err(error) = self.read(&bytes(&mutant)) {
-                assert!(
-                    !error.to_string().contains('\n') && !matches!(error, tepui_core::Error::Internal(_)),
-                    "{error}"
-                );
+            for error in [self.read(&bytes(&mutant)).err(), rewritten(&mutant, &[]).err()].into_iter().flatten() {
+                assert!(!error.to_string().contains('\n') && !matches!(error, Error::Internal(_)), "{error}");
             }
         }
     }

@@ -33,6 +33,7 @@ pub struct Recipe {
     omitted: BTreeSet<u64>,
 }
 
+#[derive(Clone)]
 pub struct Generated {
     /// A module with the entry point `main`.
     pub spirv: Vec<u8>,

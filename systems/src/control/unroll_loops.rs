@@ -14,24 +14,31 @@ use super::trip_count::Simulation;
 const PLAIN: (usize, usize) = (32, 800);
 /// Unrolling lets a local array that the loop indexes live in registers.
 const INDEXING: (usize, usize) = (256, 16_000);
-const REQUESTED: (usize, usize) = (1024, 64_000);
+const REQUESTED_ITERATIONS: usize = 1024;
 /// No further loop is unrolled once a function has this many rows.
 const ROW_BUDGET: usize = 1 << 20;
 /// What an inner loop counts for, as a multiple of its size.
 const INNER_WEIGHT: usize = 4;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// Which loops may be unrolled. One that runs only once always is.
     loops: Choice,
+    /// How large a loop may become when its author asks for unrolling.
+    requested_size: usize,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+impl Default for Options {
+    fn default() -> Options {
+        Options { loops: Choice::Profitable, requested_size: 64_000 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Choice {
     /// Those that are small enough, or whose author asks for it.
-    #[default]
     Profitable,
     /// Those whose author asks for it.
     Requested,
@@ -55,7 +62,7 @@ pub struct Unroller {
     loops: Vec<Loop>,
     open: Vec<usize>,
     carried: Vec<Def>,
-    choice: Choice,
+    options: Options,
     unrolled: bool,
 }
 
@@ -66,7 +73,7 @@ pub fn unroll_loops(
     derefs: Single<&Derefs>,
     mut unroller: Local<Unroller>,
 ) -> Progress {
-    (unroller.choice, unroller.unrolled) = (options.loops, false);
+    (unroller.options, unroller.unrolled) = (*options, false);
     for function in rewriter.functions().ids() {
         if rewriter.body(function).classes().contains(Class::LOOP) {
             rewriter.build(function, |b, sources| {
@@ -129,12 +136,12 @@ impl Unroller {
     fn repeats(&mut self, b: &mut Builder, source: &Tables, found: Loop) -> Option<usize> {
         let hints = source.flags(source.insts()[found.start]);
         let within = |(iterations, total): (usize, usize), size: usize| iterations.min(total / size.max(1)).max(1);
-        let is_chosen =
-            self.choice == Choice::Profitable || self.choice == Choice::Requested && hints.contains(Flags::UNROLL);
+        let is_chosen = self.options.loops == Choice::Profitable
+            || self.options.loops == Choice::Requested && hints.contains(Flags::UNROLL);
         let limit = if !is_chosen || hints.contains(Flags::DONT_UNROLL) || b.rows() > ROW_BUDGET {
             0
         } else if hints.contains(Flags::UNROLL) {
-            within(REQUESTED, found.size)
+            within((REQUESTED_ITERATIONS, self.options.requested_size), found.size)
         } else {
             within(if found.indexes_local_array { INDEXING } else { PLAIN }, found.weight)
         };

@@ -322,7 +322,6 @@ impl Writer<'_> {
 
     /// Chooses between two values of a type that `OpSelect` does not take.
     pub(super) fn select_by_branching(&mut self, inst: Inst, ty: Id) -> Result<()> {
-        self.check_mergeable(ty)?;
         self.leave_header();
         let mut ids = [0; 3];
         for (id, &piece) in ids.iter_mut().zip(self.pieces(inst)) {

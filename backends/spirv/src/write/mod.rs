@@ -154,8 +154,11 @@ impl<'a> Writer<'a> {
             self.block = 0;
             return Ok(());
         }
-        if opcode == Spv::Select as u32 && !self.can_select(ty) {
-            return self.select_by_branching(inst, ty);
+        if opcode == Spv::Select as u32 {
+            self.check_mergeable(ty)?;
+            if !self.can_select(ty) {
+                return self.select_by_branching(inst, ty);
+            }
         }
         self.write_selected(inst)
     }

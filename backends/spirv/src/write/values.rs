@@ -1,11 +1,11 @@
 //! Gives the id of a value as the type that its user needs.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 use tepui_core::shader::verbatim::Id;
 use tepui_core::{Def, Error, Inst, Op, Result, View, invalid, limits, unsupported};
 
 use super::Writer;
-use crate::globals::Kind;
+use crate::globals::{Entry, Kind};
 use crate::words::opcode;
 
 #[derive(Clone, Copy, Default)]
@@ -156,14 +156,33 @@ impl Writer<'_> {
             }
     }
 
-    /// Refuses a type that no phi may have.
+    /// Refuses a type that no phi may have, given the module's capabilities.
     pub(super) fn check_mergeable(&self, ty: Id) -> Result<()> {
-        use Spv::*;
-        match self.globals.opcode_of(ty) {
-            Some(TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR) => {
-                Err(unsupported!("a descriptor that is chosen by control flow"))
-            }
-            _ => Ok(()),
-        }
+        let Entry { kind, bits, .. } = self.globals.get(ty);
+        let has = |capability| self.globals.has_capability(capability);
+        let (is_allowed, what) = match (kind, bits) {
+            (Kind::Unsigned | Kind::Signed, 8) => (has(Capability::Int8), "an 8-bit integer without its capability"),
+            (Kind::Unsigned | Kind::Signed, 16) => (has(Capability::Int16), "a 16-bit integer without its capability"),
+            (Kind::Float, 16) => (has(Capability::Float16), "a 16-bit float without its capability"),
+            (Kind::Handle, _) => match self.globals.opcode_of(ty) {
+                Some(Spv::TypeImage | Spv::TypeSampler | Spv::TypeSampledImage | Spv::TypeAccelerationStructureKHR) => {
+                    (false, "a descriptor")
+                }
+                Some(Spv::TypePointer | Spv::TypeUntypedPointerKHR) => {
+                    let is_variable = match StorageClass::from_u32(self.globals.declaration(ty)[2]) {
+                        Some(StorageClass::PhysicalStorageBuffer) => true,
+                        Some(StorageClass::StorageBuffer) if has(Capability::VariablePointersStorageBuffer) => true,
+                        Some(StorageClass::StorageBuffer | StorageClass::Workgroup) => {
+                            has(Capability::VariablePointers)
+                        }
+                        _ => false,
+                    };
+                    (is_variable, "a pointer that may not be variable")
+                }
+                _ => return Ok(()),
+            },
+            _ => return Ok(()),
+        };
+        if is_allowed { Ok(()) } else { Err(unsupported!("control flow that chooses {what}")) }
     }
 }

@@ -165,7 +165,7 @@ impl Declarations<'_> {
         match Decoration::from_u32(decoration) {
             Some(Decoration::Volatile) => self.r.m.traits |= Traits::VOLATILE,
             Some(Decoration::Coherent) => self.r.m.traits |= Traits::COHERENT,
-            Some(Decoration::BufferBlock) => self.r.m.traits |= Traits::WRITTEN_UNIFORMS,
+            Some(Decoration::BufferBlock | Decoration::Aliased) => self.r.m.traits |= Traits::WRITTEN_UNIFORMS,
             Some(Decoration::Invariant) => self.r.m.float_flags |= Flags::PRESERVE,
             _ => {}
         }

@@ -225,3 +225,49 @@ fn run_judges_a_recorded_dispatch() {
     }
     assert!(folder.run("run wrong.json --on gfx1100 --subgroup 32", 0).out.starts_with("SKIP wrong.json"));
 }
+
+#[test]
+fn opt_takes_the_spellings_of_spirv_opt() {
+    let folder = Folder::new();
+    let has = |name: &str, text: &str| folder.read(name).windows(text.len()).any(|window| window == text.as_bytes());
+    folder.run("opt -O good.spv -o fast.spv --target-env=vulkan1.3 --preserve-bindings", 0);
+    assert!(folder.run("compile good.spv --target spirv -o out/", 0).out.contains(" instructions in functions, "));
+    assert_eq!(folder.read("fast.spv"), folder.read("out/good.spv"));
+    assert!(folder.read("fast.spv").len() < SOFTMAX.len() && has("fast.spv", "gl_LocalInvocation"));
+    folder.run("opt fast.spv -Os --strip-debug -o fast.spv", 0);
+    assert!(!has("fast.spv", "gl_LocalInvocation") && has("fast.spv", "main"));
+
+    let workgroup = |name: &str, flags: &str| folder.run(&format!("compile {name} --emit ir {flags}"), 0).out;
+    folder.run("opt good.spv --set-spec-const-default-value 0:0x80 -o open.spv", 0);
+    folder.run("opt good.spv --set-spec-const-default-value=0:128 --freeze-spec-const -o frozen.spv", 0);
+    assert!(workgroup("open.spv", "").contains("workgroup=(128, 1, 1)"));
+    assert!(workgroup("open.spv", "--spec 0=32").contains("workgroup=(32, 1, 1)"));
+    assert!(workgroup("frozen.spv", "--spec 0=32").contains("workgroup=(128, 1, 1)"));
+
+    let mut piped = Command::new(env!("CARGO_BIN_EXE_tepui"));
+    piped.args(["opt", "-O", "-", "-o", "-"]).stdin(std::fs::File::open(folder.path("good.spv")).unwrap());
+    assert_eq!(piped.output().unwrap().stdout, folder.read("out/good.spv"));
+    assert!(folder.run("compile good.spv --target spirv --emit asm", 0).out.contains("OpEntryPoint GLCompute"));
+    let row = folder.run("bench good.spv --target spirv -n 1", 0).out;
+    assert!(row.lines().all(|line| line.split('\t').count() == 13) && row.contains("comp\tok"), "{row}");
+}
+
+#[test]
+fn opt_refuses_what_it_would_not_honour() {
+    let folder = Folder::new();
+    folder.write("short.spv", &SOFTMAX[..400]);
+    for (arguments, status, cause) in [
+        ("good.spv --loop-unroll", 2, "--loop-unroll"),
+        ("good.spv -O3", 2, "3"),
+        ("good.spv --target-env opengl4.5", 2, "vulkan1.0"),
+        ("good.spv --target-env vulkan1.0", 1, "vulkan1.0 does not take SPIR-V 1."),
+        ("good.spv --set-spec-const-default-value 0=1", 2, "ID:VALUE"),
+        ("good.spv --set-spec-const-default-value 0:1.5", 1, "no value for the type of constant 0"),
+        ("good.spv --set-spec-const-default-value 0:-1", 1, "no value for the type of constant 0"),
+        ("short.spv --freeze-spec-const", 1, "short.spv: invalid SPIR-V"),
+    ] {
+        let errors = folder.run(&format!("opt {arguments} -o out.spv"), status).errors;
+        assert!(errors.contains(cause) && !folder.path("out.spv").exists(), "{arguments}: {errors}");
+    }
+    assert!(folder.run("compile good.spv --target spirv --robust", 1).errors.contains("robust access"));
+}

@@ -28,6 +28,11 @@ fn code_keeps_the_results_of_random_shaders() {
 }
 
 #[test]
+fn the_spirv_that_is_written_keeps_the_results_of_random_shaders() {
+    passes("--on interp --through-spirv --subgroup 8 --seed 600", 60);
+}
+
+#[test]
 #[ignore = "needs lavapipe"]
 fn the_interpreter_agrees_with_vulkan() {
     // Lavapipe 26 crashes on about one shader in fifty, but on none of these.

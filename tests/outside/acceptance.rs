@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use tepui::ir::{text, validate};
 use tepui::{Compiler, Error, Options, Stage, Target, named_schedule};
@@ -10,7 +11,7 @@ use tepui::{Compiler, Error, Options, Stage, Target, named_schedule};
 use crate::{folder, output};
 
 /// The instructions of a little-endian module that have this opcode.
-fn instructions(module: &[u8], opcode: u32) -> Vec<Vec<u32>> {
+pub fn instructions(module: &[u8], opcode: u32) -> Vec<Vec<u32>> {
     let words: Vec<u32> = module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let starts =
         std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
@@ -70,30 +71,45 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "spv")).collect()
 }
 
-#[test]
-#[ignore = "needs SPIRV-Tools and the conformance modules"]
-fn the_front_end_reads_the_conformance_modules() {
+/// The conformance modules, assembled, each with the flags that `spirv-val` needs for it.
+pub fn conformance_modules() -> Vec<(PathBuf, String)> {
+    static MODULES: OnceLock<Vec<(PathBuf, String)>> = OnceLock::new();
+    MODULES.get_or_init(assemble_conformance_modules).clone()
+}
+
+fn assemble_conformance_modules() -> Vec<(PathBuf, String)> {
     let (suite, cache) = (folder("TEPUI_SHARED").join("conformance/spirv"), Path::new(env!("CARGO_TARGET_TMPDIR")));
     let manifest = std::fs::read_to_string(suite.join("manifest.tsv")).unwrap();
     let module = |line: &str| {
-        let [path, format, environment, ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [path, format, environment, flags, ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let flags = format!("--target-env {environment} {}", if flags == "-" { "" } else { flags });
         if format == "binary" {
-            return suite.join(path);
+            return (suite.join(path), flags);
         }
         let assembled = cache.join(format!("{}.spv", path.replace('/', "_")));
         let mut assemble = Command::new("spirv-as");
         assemble.args(["--preserve-numeric-ids", "--target-env", environment, "-o"]);
         output(assemble.arg(&assembled).arg(suite.join(path)));
-        assembled
+        (assembled, flags)
     };
-    assert!(acceptance("frontend", &manifest.lines().skip(1).map(module).collect::<Vec<_>>(), |_| true) >= 0.98);
+    manifest.lines().skip(1).map(module).collect()
+}
+
+/// Whether a module has none of the capabilities from CooperativeMatrixReductionsNV to TensorAddressingNV.
+pub fn is_portable(module: &[u8]) -> bool {
+    instructions(module, 17).iter().all(|it| !(5430..=5439).contains(&it[0]))
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and the conformance modules"]
+fn the_front_end_reads_the_conformance_modules() {
+    let paths: Vec<_> = conformance_modules().into_iter().map(|(path, _)| path).collect();
+    assert!(acceptance("frontend", &paths, |_| true) >= 0.98);
 }
 
 #[test]
 #[ignore = "needs the ggml corpus"]
 fn the_front_end_reads_ggml_apart_from_nvidias_matrices() {
-    // From CooperativeMatrixReductionsNV to TensorAddressingNV.
-    let is_portable = |module: &[u8]| instructions(module, 17).iter().all(|it| !(5430..=5439).contains(&it[0]));
     assert!(acceptance("frontend", &modules_in(&folder("TEPUI_GGML")), is_portable) >= 0.98);
 }
 

@@ -10,6 +10,7 @@ mod common;
 mod graphics;
 mod images;
 mod registers;
+mod spirv;
 mod suites;
 
 use std::path::PathBuf;

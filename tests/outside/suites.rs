@@ -60,14 +60,18 @@ fn recorded_dispatches_pass_on_lavapipe() {
 
 /// The compute scripts that pass on lavapipe with their own runners, either with images or without.
 pub fn scripts(with_images: bool) -> Vec<PathBuf> {
+    scripts_where(|cell| cell("pipeline") == "compute" && (cell("images_or_samplers") == "yes") == with_images)
+}
+
+/// The scripts that pass on lavapipe with their own runners, and whose cells in the manifest are as wanted.
+pub fn scripts_where(is_wanted: impl Fn(&dyn Fn(&str) -> String) -> bool) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for suite in ["amber", "vkrunner"].map(|name| folder("TEPUI_SHARED").join("conformance").join(name)) {
         let manifest = std::fs::read_to_string(suite.join("manifest.tsv")).unwrap();
         let rows: Vec<Vec<&str>> = manifest.lines().map(|line| line.split('\t').collect()).collect();
-        let cell = |row: usize, name| rows[row][rows[0].iter().position(|&column| column == name).unwrap()];
-        let wanted =
-            (1..rows.len()).filter(|&row| cell(row, "pipeline") == "compute" && cell(row, "lavapipe") == "pass");
-        let wanted = wanted.filter(|&row| (cell(row, "images_or_samplers") == "yes") == with_images);
+        let cell = |row: usize, name: &str| rows[row][rows[0].iter().position(|&column| column == name).unwrap()];
+        let wanted = (1..rows.len())
+            .filter(|&row| cell(row, "lavapipe") == "pass" && is_wanted(&|name| cell(row, name).to_owned()));
         paths.extend(wanted.map(|row| suite.join(cell(row, "path"))));
     }
     paths

@@ -32,7 +32,8 @@ impl Kernel<'_> {
     pub fn text(&self, invocations: usize) -> String {
         let Kernel { decorations, declarations, body, functions, .. } = self;
         format!(
-            "Capability Shader; %glsl = ExtInstImport \"GLSL.std.450\"; MemoryModel Logical GLSL450
+            "Capability Shader; Capability VariablePointers
+            %glsl = ExtInstImport \"GLSL.std.450\"; MemoryModel Logical GLSL450
             EntryPoint GLCompute %main \"main\" %index %buffer; ExecutionMode %main LocalSize {invocations} 1 1
             {decorations}
             Decorate %index BuiltIn LocalInvocationIndex; Decorate %words ArrayStride 4; Decorate %block Block

@@ -14,3 +14,4 @@ mod specialization;
 mod stages;
 mod textures;
 mod values;
+mod verbatim;

@@ -6,6 +6,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const SOFTMAX: &[u8] = include_bytes!("../examples/softmax.comp.spv");
+const GEOMETRY: &[u8] = b"shader geometry entry=\"main\"\nfn main {\n}";
 const LIT: &[u8] = include_bytes!("../examples/lit.frag.spv");
 
 /// A working folder that holds `good.spv`.
@@ -82,7 +83,7 @@ fn a_bad_file_gets_one_line_and_no_output() {
         ("half.spv", &SOFTMAX[..SOFTMAX.len() / 8 * 4], "cut short"),
         ("ragged.spv", &SOFTMAX[..SOFTMAX.len() - 1], "cut short"),
         ("unknown.spv", &unknown, "unsupported: opcode 65535"),
-        ("fragment.spv", LIT, "unsupported: fragment"),
+        ("geometry.spv", GEOMETRY, "unsupported: geometry"),
     ];
     for (name, content, cause) in files {
         folder.write(name, content);
@@ -178,14 +179,16 @@ fn wrong_usage_exits_with_2() {
 fn bench_prints_a_full_row_for_every_input() {
     let folder = Folder::new();
     folder.write("lit.spv", LIT);
-    let run = folder.run("bench good.spv lit.spv missing.spv good.spv -n 2 --systems", 1);
+    folder.write("geometry.ir", GEOMETRY);
+    let run = folder.run("bench good.spv lit.spv geometry.ir missing.spv good.spv -n 2 --systems", 1);
     let rows: Vec<Vec<_>> = run.out.lines().map(|line| line.split('\t').collect()).collect();
     let header =
         "file stage status cpu_us subgroup_size instructions code_size vgprs sgprs scratch lds subgroups_per_simd note";
     assert_eq!(rows[0].join(" "), header);
     assert!(rows.iter().all(|row| row.len() == rows[0].len()), "{rows:?}");
     let starts: Vec<_> = rows[1..].iter().map(|row| row[..3].join(" ")).collect();
-    assert_eq!(starts, ["good.spv comp ok", "lit.spv frag unsupported", "missing.spv  error", "good.spv#2 comp ok"]);
+    assert_eq!(starts[..3], ["good.spv comp ok", "lit.spv frag ok", "geometry.ir geometry unsupported"]);
+    assert_eq!(starts[3..], ["missing.spv  error", "good.spv#2 comp ok"]);
     assert!(rows[1][3..12].iter().all(|figure| figure.parse::<f64>().is_ok()) && rows[1][4] == "64");
     assert!(run.errors.lines().any(|line| line.starts_with("read_functions ")));
 }

@@ -130,10 +130,20 @@ fn the_text_of_the_front_end_compiles_to_the_same_code() {
 }
 
 #[test]
+fn the_back_end_names_the_stages_that_it_lacks() {
+    for stage in Stage::NAMES.iter().filter(|name| !["vertex", "fragment", "compute"].contains(name)) {
+        for target in [Target::Gfx1100, Target::Gfx1030] {
+            let text = format!("shader {stage}\nfn main {{\n}}");
+            let error = Compiler::new(target).compile(text.as_bytes(), &Options::default()).unwrap_err();
+            assert_eq!(error, Error::Unsupported(format!("{stage} shaders on RDNA")));
+        }
+    }
+}
+
+#[test]
 fn the_back_end_names_the_ops_that_it_lacks() {
     let matrix = "element=f32 rows=16 columns=16 use=a scope=subgroup";
     for (code, name) in [
-        ("%x: b32 = tex_deref @texture, op=levels dim=2d texel=f32 sampled".to_owned(), "textures"),
         ("%x: b32 = ray_query_read @query, value=tmin".to_owned(), "ray"),
         (format!("%x: b32 = cooperative_length {matrix}"), "cooperative"),
         (format!("%x: b32 = cooperative_load %place, 16, {matrix}"), "cooperative"),
@@ -142,7 +152,6 @@ fn the_back_end_names_the_ops_that_it_lacks() {
     ] {
         let text = format!(
             "shader compute\nstring 0 = \"%u\"\nvar @out: storage {{u32 offset=0}} binding=0\nvar @query: ray_query ray_query
-            var @texture: image image(dim=2d texel=f32 sampled) binding=1
             fn main {{\n%place = deref_struct @out, member=0\n{code}\nstore_deref %place, %x\n}}"
 );
         let error = compiler("default").compile(text.as_bytes(), &Options::default()).unwrap_err();

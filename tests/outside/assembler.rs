@@ -9,19 +9,21 @@ use tepui::rdna::check;
 use tepui_runners::load;
 use tepui_runners::recorded::Case;
 
+use crate::acceptance::modules_in;
 use crate::{TEPUI, folder, output};
 
 fn text_section(file: &[u8]) -> Vec<u8> {
     object::File::parse(file).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
 }
 
-/// Returns how many pipelines the list has.
-fn check_list(list: &Path) -> usize {
+/// Returns how many pipelines of the list compile. The others must need one of the `lacked` features.
+fn check_list(list: &Path, modules: &str, target: &str, lacked: &[&str]) -> usize {
     let results = tempfile::tempdir().unwrap();
     for emit in ["obj", "asm"] {
         let mut command = Command::new(TEPUI);
-        command.args(["compile", "--emit", emit, "-l"]).arg(list).arg("-o").arg(results.path());
-        output(command.arg("-C").arg(folder("TEPUI_GGML")));
+        command.args(["compile", "--target", target, "--emit", emit, "-l"]).arg(list).arg("-o").arg(results.path());
+        let errors = String::from_utf8(command.arg("-C").arg(folder(modules)).output().unwrap().stderr).unwrap();
+        assert_eq!(errors.lines().find(|line| !lacked.iter().any(|feature| line.contains(feature))), None);
     }
     let mut objects: Vec<_> = std::fs::read_dir(&results).unwrap().map(|entry| entry.unwrap().path()).collect();
     objects.retain(|path| path.extension().is_some_and(|extension| extension == "o"));
@@ -35,7 +37,7 @@ fn check_list(list: &Path) -> usize {
         let code = text.split(".Lconstants:").next().unwrap();
         assert_eq!(code.lines().find(|line| line.contains(".long")), None, "{name} has an instruction as raw words");
         let mut command = Command::new("llvm-mc");
-        command.args(["-triple=amdgcn", "-mcpu=gfx1100", "-filetype=obj"]).arg(&listing).arg("-o").arg(&theirs);
+        command.args(["-triple=amdgcn", &format!("-mcpu={target}"), "-filetype=obj"]).arg(&listing).arg("-o").arg(&theirs);
         output(command.arg(format!("-mattr=+wavefrontsize{}", kernel.launch.wave_size)));
         assert!(text_section(&std::fs::read(theirs).unwrap()) == text_section(&ours), "{name}: the bytes differ");
     }
@@ -45,7 +47,9 @@ fn check_list(list: &Path) -> usize {
 #[test]
 #[ignore = "needs llvm-mc 22 and the benchmark pipelines"]
 fn llvm_assembles_the_benchmark_pipelines_to_our_bytes() {
-    assert!(check_list(&folder("TEPUI_SHARED").join("peers/ggml.tsv")) >= 303);
+    for target in ["gfx1100", "gfx1030"] {
+        assert!(check_list(&folder("TEPUI_SHARED").join("peers/ggml.tsv"), "TEPUI_GGML", target, &[]) >= 303);
+    }
 }
 
 #[test]
@@ -60,5 +64,19 @@ fn llvm_assembles_the_recorded_pipelines_to_our_bytes() {
     }
     let list = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&list, String::from_iter(lines.iter().map(String::as_str))).unwrap();
-    assert!(lines.len() >= 300 && check_list(list.path()) == lines.len());
+    assert!(lines.len() >= 300 && check_list(list.path(), "TEPUI_GGML", "gfx1100", &[]) == lines.len());
+}
+
+#[test]
+#[ignore = "needs llvm-mc 22, and the folder `shaders` of SaschaWillems/Vulkan in TEPUI_DEMOS"]
+fn demos_assemble_to_our_bytes() {
+    let mut paths: Vec<_> = modules_in(&folder("TEPUI_DEMOS")).iter().map(|path| format!("{}\n", path.display())).collect();
+    paths.retain(|path| [".vert.", ".frag.", ".comp."].iter().any(|stage| path.contains(stage)));
+    let list = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&list, paths.concat()).unwrap();
+    for target in ["gfx1100", "gfx1030"] {
+        let compiled = check_list(list.path(), "TEPUI_DEMOS", target, &["ray queries", "heap"]);
+        println!("{target}: {compiled} of {}", paths.len());
+        assert!(compiled * 100 >= paths.len() * 97);
+    }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fastrand::Rng;
 use tepui::ir::{text, validate};
-use tepui::{Compiler, Error, Goal, Options, SCHEDULE_NAMES, SpecValue, Target, named_schedule};
+use tepui::{Compiler, Error, Goal, Options, SCHEDULE_NAMES, SpecValue, Stage, Target, named_schedule};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::emulator;
 

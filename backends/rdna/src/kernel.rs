@@ -215,6 +215,29 @@ impl Launch {
         if self.stage == Stage::Compute { self.shared_vgprs / 8 } else { 0 }
     }
 
+    /// The registers that a driver programs for this shader alone, by their names.
+    pub fn registers(&self) -> Vec<(&'static str, u32)> {
+        let (vertex, fragment) = (&self.vertex, &self.fragment);
+        let mut registers = vec![("RSRC1", self.rsrc1()), ("RSRC2", self.rsrc2())];
+        match self.stage {
+            Stage::Vertex => registers.extend([
+                ("SPI_VS_OUT_CONFIG", vertex.spi_vs_out_config()),
+                ("SPI_SHADER_POS_FORMAT", vertex.spi_shader_pos_format()),
+                ("PA_CL_VS_OUT_CNTL", vertex.pa_cl_vs_out_cntl()),
+            ]),
+            Stage::Fragment => registers.extend([
+                ("SPI_PS_INPUT_ENA", fragment.enabled.bits().into()),
+                ("SPI_PS_INPUT_ADDR", fragment.allocated.bits().into()),
+                ("SPI_SHADER_Z_FORMAT", fragment.depth_format() as u32),
+                ("SPI_SHADER_COL_FORMAT", fragment.spi_shader_col_format()),
+                ("CB_SHADER_MASK", fragment.cb_shader_mask()),
+                ("DB_SHADER_CONTROL", fragment.db_shader_control()),
+            ]),
+            _ => registers.push(("RSRC3", self.rsrc3())),
+        }
+        registers
+    }
+
     fn lanes(&self) -> u32 {
         if self.wave_size == 64 { 64 } else { 32 }
     }

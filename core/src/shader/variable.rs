@@ -137,6 +137,8 @@ pub enum Interpolation {
 /// A slot with a fixed meaning. Clip and cull distances each run on into a second slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, strum::FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BuiltinSlot {
     Position,
     PointSize,
@@ -159,6 +161,8 @@ pub enum BuiltinSlot {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Location {
     Builtin(BuiltinSlot),
     User(u32),

@@ -3,7 +3,7 @@
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSegment, ObjectSymbol};
 use tepui_rdna::kernel::{Argument, ArgumentKind, Chip, Kernel, Launch};
-use tepui_rdna::object::metadata::{Layout, Metadata, target};
+use tepui_rdna::object::metadata::{Graphics, Layout, Metadata, target};
 use tepui_rdna::object::{ARGUMENT_POINTER, NT_AMDGPU_METADATA, SCRATCH_POINTER};
 
 use super::{LoadError, kernel, launch_from_registers, words};
@@ -41,7 +41,7 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
         Ok(Argument { kind, offset: argument.offset, size: argument.size })
     });
     let image = loaded_from(&file, address.wrapping_add(code_distance))?;
-    let without_data = Layout { bindings: Vec::new(), constants: image.len() as u32, user_sgprs: None };
+    let without_data = Layout { bindings: Vec::new(), constants: image.len() as u32, user_sgprs: None, graphics: None };
     let layout = metadata.layout.unwrap_or(without_data);
     let launch = Launch {
         chip,
@@ -55,6 +55,12 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
         lds_bytes: fields[0],
         scratch_bytes: if rsrc2 & 1 != 0 { fields[1] } else { 0 },
         ..launch
+    };
+    let launch = match layout.graphics {
+        Some(Graphics { stage, vertex, fragment, .. }) => {
+            Launch { stage, vertex, fragment, workgroup_ids: [false; 3], wave_info: false, shared_vgprs: 8 * (rsrc2 >> 28), ..launch }
+        }
+        None => launch,
     };
     kernel(image, layout.constants, launch)
 }

@@ -19,7 +19,9 @@ fn write_listing(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
     let wave_size = if kernel.launch.wave_size == 64 { 64 } else { 32 };
     let features = if wave_size == 64 { " -mattr=+wavefrontsize64" } else { "" };
     let chip = kernel.launch.chip;
-    writeln!(f, "; llvm-mc -triple=amdgcn -mcpu={}{features}\n\t.text", chip.name())?;
+    writeln!(f, "; llvm-mc -triple=amdgcn -mcpu={}{features}", chip.name())?;
+    kernel.launch.registers().iter().try_for_each(|(name, value)| writeln!(f, "; {name} = {value:#x}"))?;
+    writeln!(f, "\t.text")?;
     write_code(f, code, chip, wave_size)?;
     for run in padding.chunk_by(|a, b| a == b) {
         writeln!(f, "\t.fill {}, 4, {:#010x}", run.len(), run[0])?;

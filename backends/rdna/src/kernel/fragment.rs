@@ -24,6 +24,7 @@ use super::{Chip, ParameterPlace, VertexLaunch, bits};
 /// The last export has `done`, and on gfx1030 `valid_mask`; the pixels outside `exec` are then killed. A shader with
 /// nothing to export still needs an empty one if it kills, to `null` on gfx1030 and to the first colour on gfx1100.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct FragmentLaunch {
     /// `SPI_PS_INPUT_ENA`. It needs a barycentric, and a perspective one if it has `W`.
     pub enabled: PixelValues,
@@ -52,10 +53,12 @@ pub struct FragmentLaunch {
     pub per_sample: bool,
 }
 
+/// What the hardware can put in a fragment's VGPRs. A barycentric is i and j.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct PixelValues(u16);
+
 bitflags::bitflags! {
-    /// What the hardware can put in a fragment's VGPRs. A barycentric is i and j.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct PixelValues: u16 {
+    impl PixelValues: u16 {
         const PERSPECTIVE_SAMPLE = 1;
         const PERSPECTIVE_CENTER = 1 << 1;
         const PERSPECTIVE_CENTROID = 1 << 2;
@@ -98,6 +101,8 @@ impl PixelValues {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PixelInput {
     Interpolated(Location),
     Flat(Location),
@@ -109,6 +114,8 @@ pub enum PixelInput {
 
 /// How the hardware reads the registers of an export. The numbers are those of `SPI_SHADER_COL_FORMAT`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ExportFormat {
     #[default]
     None,

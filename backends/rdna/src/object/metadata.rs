@@ -1,8 +1,11 @@
 //! The metadata note of a code object, as MessagePack.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use crate::kernel::{ArgumentKind, Binding, Chip, Kernel, UserSgpr};
+use serde::{Deserialize, Serialize};
+use tepui_core::shader::Stage;
+
+use crate::kernel::{ArgumentKind, Binding, Chip, FragmentLaunch, Kernel, UserSgpr, VertexLaunch};
 
 pub fn target(chip: Chip) -> String {
     format!("amdgcn-amd-amdhsa--{}", chip.name())
@@ -70,6 +73,17 @@ pub struct Layout {
     /// Present only if the user SGPRs hold more than the argument pointer. No HSA runtime can launch such a kernel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_sgprs: Option<Vec<UserSgpr>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graphics: Option<Graphics>,
+}
+
+/// The rest of the launch state of a vertex or a fragment shader.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Graphics {
+    pub stage: Stage,
+    pub vertex: VertexLaunch,
+    pub fragment: FragmentLaunch,
+    pub registers: BTreeMap<String, u32>,
 }
 
 impl Metadata {
@@ -84,7 +98,8 @@ impl Metadata {
         let argument_end = launch.arguments.iter().map(|argument| argument.offset + argument.size).max();
         let after_pointer = launch.user_sgprs.strip_prefix(&super::ARGUMENT_POINTER).unwrap_or(&launch.user_sgprs);
         let after_pointer = after_pointer.strip_prefix(&super::SCRATCH_POINTER).unwrap_or(after_pointer);
-        let follows_hsa = after_pointer.iter().all(|&sgpr| sgpr == UserSgpr::Unused);
+        let is_compute = launch.stage == Stage::Compute;
+        let follows_hsa = is_compute && after_pointer.iter().all(|&sgpr| sgpr == UserSgpr::Unused);
         Metadata {
             kernels: vec![KernelMetadata {
                 name: name.to_owned(),
@@ -106,6 +121,12 @@ impl Metadata {
                 bindings: launch.bindings.clone(),
                 constants: kernel.data_start * 4,
                 user_sgprs: (!follows_hsa).then(|| launch.user_sgprs.clone()),
+                graphics: (!is_compute).then(|| Graphics {
+                    stage: launch.stage,
+                    vertex: launch.vertex.clone(),
+                    fragment: launch.fragment.clone(),
+                    registers: launch.registers().into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+                }),
             }),
         }
     }

@@ -37,7 +37,11 @@ fn check_list(list: &Path, modules: &str, target: &str, lacked: &[&str]) -> usiz
         let code = text.split(".Lconstants:").next().unwrap();
         assert_eq!(code.lines().find(|line| line.contains(".long")), None, "{name} has an instruction as raw words");
         let mut command = Command::new("llvm-mc");
-        command.args(["-triple=amdgcn", &format!("-mcpu={target}"), "-filetype=obj"]).arg(&listing).arg("-o").arg(&theirs);
+        command
+            .args(["-triple=amdgcn", &format!("-mcpu={target}"), "-filetype=obj"])
+            .arg(&listing)
+            .arg("-o")
+            .arg(&theirs);
         output(command.arg(format!("-mattr=+wavefrontsize{}", kernel.launch.wave_size)));
         assert!(text_section(&std::fs::read(theirs).unwrap()) == text_section(&ours), "{name}: the bytes differ");
     }
@@ -70,7 +74,8 @@ fn llvm_assembles_the_recorded_pipelines_to_our_bytes() {
 #[test]
 #[ignore = "needs llvm-mc 22, and the folder `shaders` of SaschaWillems/Vulkan in TEPUI_DEMOS"]
 fn demos_assemble_to_our_bytes() {
-    let mut paths: Vec<_> = modules_in(&folder("TEPUI_DEMOS")).iter().map(|path| format!("{}\n", path.display())).collect();
+    let mut paths: Vec<_> =
+        modules_in(&folder("TEPUI_DEMOS")).iter().map(|path| format!("{}\n", path.display())).collect();
     paths.retain(|path| [".vert.", ".frag.", ".comp."].iter().any(|stage| path.contains(stage)));
     let list = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&list, paths.concat()).unwrap();

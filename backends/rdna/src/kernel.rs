@@ -19,7 +19,7 @@ pub struct Kernel {
     pub code_words: u32,
     /// Where the constant data starts; the length of `words` if there is none.
     pub data_start: u32,
-    /// How many instructions there are, waits included.
+    /// How many instructions there are. Waits count, a dual-issue pair is one, and `s_delay_alu` is none.
     pub instructions: u32,
     pub launch: Launch,
 }
@@ -166,19 +166,37 @@ impl Launch {
 
     /// The VGPRs that the hardware sets aside for each wave, without the shared ones.
     pub fn allocated_vgprs(&self) -> u32 {
-        self.used_vgprs().next_multiple_of(VGPR_LANES[self.chip as usize] / 64 / self.lanes())
+        self.used_vgprs().next_multiple_of(self.vgpr_granule())
     }
 
     /// Occupancy as RADV reports it, where a wave64 counts as two: at most 16 for wave32 and 32 for wave64.
     pub fn waves_per_simd(&self) -> u32 {
-        let by_registers = VGPR_LANES[self.chip as usize] / self.lanes() / self.allocated_vgprs();
+        self.waves_with(self.used_vgprs()) * (self.lanes() / 32)
+    }
+
+    /// The most VGPRs that leave room for as many waves as these do.
+    pub(crate) fn vgprs_for_same_occupancy(&self, vgprs: u32) -> u32 {
+        let share = self.vgprs_of_simd() / self.waves_with(vgprs.clamp(1, 256));
+        (share - share % self.vgpr_granule()).min(256)
+    }
+
+    fn vgprs_of_simd(&self) -> u32 {
+        VGPR_LANES[self.chip as usize] / self.lanes()
+    }
+
+    fn vgpr_granule(&self) -> u32 {
+        self.vgprs_of_simd() / 64
+    }
+
+    fn waves_with(&self, vgprs: u32) -> u32 {
+        let by_registers = self.vgprs_of_simd() / vgprs.next_multiple_of(self.vgpr_granule());
         let lds_per_wave = match self.stage {
             Stage::Vertex => 0,
             Stage::Fragment => (LDS_PER_INPUT * self.fragment.inputs.len() as u32).next_multiple_of(1024),
             _ => self.lds_bytes.next_multiple_of(1024) / self.waves_per_workgroup(),
         };
         let by_lds = if lds_per_wave == 0 { WAVE_SLOTS } else { LDS_PER_SIMD.div_ceil(lds_per_wave) };
-        WAVE_SLOTS.min(by_registers).min(by_lds) * (self.lanes() / 32)
+        WAVE_SLOTS.min(by_registers).min(by_lds)
     }
 
     /// `COMPUTE_PGM_RSRC1`, `SPI_SHADER_PGM_RSRC1_GS` or `SPI_SHADER_PGM_RSRC1_PS`.

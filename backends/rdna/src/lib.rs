@@ -11,13 +11,14 @@ pub mod kernel;
 mod machine;
 pub mod object;
 mod prepare;
+mod schedule;
 mod select;
 pub mod state;
 
 use allocate::{assign, liveness, spill};
 use bevy_ecs::prelude::*;
 use check::systems;
-use finish::{encode, hazards, resolve, waits};
+use finish::{encode, hazards, pairs, resolve, waits};
 use kernel::{Chip, Kernel};
 use prepare::{configure, divergence, lower_ops, survey};
 use state::{Attribute, PipelineState};
@@ -31,9 +32,11 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     divergence::rdna_divergence [] "Finds which values and branches differ between lanes";
     select::rdna_select [] "Selects machine instructions, with lane masks for divergent control flow";
     liveness::rdna_liveness [] "Drops dead machine instructions, and finds where registers die";
+    schedule::rdna_schedule [] "Hoists and groups loads, without losing occupancy";
     assign::rdna_assign_registers [] "Assigns physical registers, or chooses what to spill";
     spill::rdna_spill [] "Spills scalars to VGPR lanes, and vectors to scratch memory";
     resolve::rdna_resolve [] "Lowers copies, phis and jumps, and chooses encodings";
+    pairs::rdna_pair [] "Pairs vector instructions for dual issue";
     waits::rdna_insert_waits [] "Waits for loads before their registers are used";
     hazards::rdna_fix_hazards [] "Stalls where the pipeline would read a stale value";
     encode::rdna_encode [] "Writes the words of the kernel";

@@ -251,6 +251,8 @@ impl Row {
 pub struct Code {
     pub rows: Vec<Row>,
     pub order: Vec<MachineInst>,
+    /// Whether nothing has changed since liveness was found.
+    pub is_liveness_current: bool,
 }
 
 /// What register allocation does not look at.
@@ -261,6 +263,8 @@ pub struct Immediate {
     pub modifiers: Modifiers,
     pub memory: MemoryFlags,
     pub dpp: Option<Dpp>,
+    /// It loads what no store can change.
+    pub is_unchanging: bool,
 }
 
 #[derive(Component, Debug, Default)]

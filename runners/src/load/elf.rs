@@ -57,9 +57,15 @@ pub fn code_object(bytes: &[u8]) -> Result<Kernel, LoadError> {
         ..launch
     };
     let launch = match layout.graphics {
-        Some(Graphics { stage, vertex, fragment, .. }) => {
-            Launch { stage, vertex, fragment, workgroup_ids: [false; 3], wave_info: false, shared_vgprs: 8 * (rsrc2 >> 28), ..launch }
-        }
+        Some(Graphics { stage, vertex, fragment, .. }) => Launch {
+            stage,
+            vertex,
+            fragment,
+            workgroup_ids: [false; 3],
+            wave_info: false,
+            shared_vgprs: 8 * (rsrc2 >> 28),
+            ..launch
+        },
         None => launch,
     };
     kernel(image, layout.constants, launch)

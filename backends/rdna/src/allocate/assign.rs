@@ -8,7 +8,7 @@ use tepui_core::{Error, Progress, invalid};
 
 pub use super::file::{Banks, FIRST_SLOT, FIRST_VGPR, Location};
 use super::file::{EVICTED, File, UNASSIGNED, alignment};
-use super::liveness::{Liveness, NO_HINT};
+use super::liveness::{Liveness, NO_HINT, deaths_in_order};
 use super::victims::Costs;
 use crate::Output;
 use crate::isa::{Flags, Opcode, OperandType, Reg};
@@ -73,7 +73,7 @@ pub fn rdna_assign_registers(
 ) -> Progress {
     let (code, immediates, registers, flow, liveness, assignment) = kernel.into_inner();
     let (liveness, assignment, scratch) = (liveness.into_inner(), assignment.into_inner(), &mut *scratch);
-    if liveness.deaths.len() != code.order.len() || liveness.hints.len() != registers.rows.len() {
+    if !code.is_liveness_current {
         return Err(invalid!("the schedule must run `rdna_liveness` before `rdna_assign_registers`"));
     }
     let count = |bank| registers.rows.iter().filter(|register| register.bank == bank).count();
@@ -185,11 +185,8 @@ impl Walk<'_> {
             costs,
             may_evict,
         };
-        let mut dying = &dying[..];
-        for (&inst, deaths) in self.code.order.iter().zip(deaths.iter().rev()) {
+        for (&inst, (last_read, unread)) in self.code.order.iter().zip(deaths_in_order(deaths, dying)) {
             let (row, immediate) = (&self.code.rows[inst.index()], || &self.immediates.0[inst.index()]);
-            let last_read = dying.split_off(dying.len() - deaths.sources as usize..).expect("the sources that die");
-            let unread = dying.split_off(dying.len() - deaths.results as usize..).expect("the results that die");
             match row.kind {
                 Kind::Label => {
                     let label = immediate().imm as usize;

@@ -18,6 +18,7 @@ pub struct Deaths {
     pub sources: u32,
     /// Written and never read.
     pub results: u32,
+    is_scc_live: bool,
 }
 
 #[derive(Component, Debug, Default)]
@@ -31,6 +32,25 @@ pub struct Liveness {
     pub live: Vec<u32>,
     /// For each register, one that it will be copied to; [`NO_HINT`] if there is none.
     pub hints: Vec<u32>,
+}
+
+impl Liveness {
+    /// For each instruction from the first: the registers that it reads for the last time, and its unread results.
+    pub fn deaths_in_order(&self) -> impl Iterator<Item = (&[u32], &[u32])> {
+        deaths_in_order(&self.deaths, &self.dying)
+    }
+
+    #[inline]
+    pub fn is_scc_live_before(&self, position: u32) -> bool {
+        self.deaths.len().checked_sub(1 + position as usize).is_some_and(|index| self.deaths[index].is_scc_live)
+    }
+}
+
+pub fn deaths_in_order<'a>(deaths: &'a [Deaths], mut dying: &'a [u32]) -> impl Iterator<Item = (&'a [u32], &'a [u32])> {
+    deaths.iter().rev().map(move |deaths| {
+        let last_read = dying.split_off(dying.len() - deaths.sources as usize..).expect("the sources that die");
+        (last_read, dying.split_off(dying.len() - deaths.results as usize..).expect("the results that die"))
+    })
 }
 
 pub const NO_HINT: u32 = Operand::NONE.index() as u32;
@@ -51,7 +71,10 @@ pub fn rdna_liveness(
     mut set: Local<LiveSet>,
 ) -> Progress {
     let (code, immediates, registers, flow, liveness) = kernel.into_inner();
-    let (Code { rows, order }, liveness) = (code.into_inner(), liveness.into_inner());
+    let (Code { rows, order, is_liveness_current }, liveness) = (code.into_inner(), liveness.into_inner());
+    if *is_liveness_current {
+        return Ok(false);
+    }
     liveness.deaths.clear();
     liveness.dying.clear();
     liveness.live.clear();
@@ -76,6 +99,7 @@ pub fn rdna_liveness(
         }
     }
     order.drain(..first_kept);
+    *is_liveness_current = true;
     Ok(false)
 }
 
@@ -118,7 +142,11 @@ impl Walk<'_> {
             self.read(src);
         }
         let (results, sources) = (middle - start, self.liveness.dying.len() - middle);
-        self.liveness.deaths.push(Deaths { sources: sources as u32, results: results as u32 });
+        self.liveness.deaths.push(Deaths {
+            sources: sources as u32,
+            results: results as u32,
+            is_scc_live: self.is_scc_live,
+        });
         true
     }
 

@@ -20,7 +20,7 @@ pub fn rdna_spill(kernel: Single<Kernel>, mut order: Local<Vec<MachineInst>>) ->
     }
     let (code, immediates) = (code.into_inner(), immediates.into_inner());
     let mut spiller = Spiller { code, immediates, registers: registers.into_inner(), flow: flow.into_inner() };
-    spiller.registers.has_spilled = true;
+    (spiller.registers.has_spilled, spiller.code.is_liveness_current) = (true, false);
     for &victim in &assignment.victims {
         let register = &mut spiller.registers.rows[victim as usize];
         let bank = if register.bank.is_vector() { Bank::SpilledVector } else { Bank::SpilledScalar };

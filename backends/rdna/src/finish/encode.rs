@@ -4,10 +4,11 @@ use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 use tepui_core::shader::ConstantData;
 
+use super::delays::Delays;
 use super::{NO_STALL, Stalls, Step, Steps, Waits};
 use crate::Output;
 use crate::isa::Opcode::{self, *};
-use crate::isa::{CODE_END, Flags, Format, Inst, ParameterFields, Reg, Wait, depctr, encode};
+use crate::isa::{CODE_END, Chip, Flags, Format, Inst, ParameterFields, Reg, Wait, depctr, encode, encode_dual};
 use crate::kernel::Kernel;
 
 /// The prefetcher reads up to three cache lines past the one with the last instruction.
@@ -89,10 +90,12 @@ impl Scratch {
         let (mut waits, mut stalls) = (waits.0.iter().peekable(), stalls.0.iter().peekable());
         // What `s_getpc_b64` has just read. The next instruction adds the distance to the constant data.
         let mut program_counter = None;
-        for (step, item) in steps.steps.iter().enumerate() {
-            let inst = match item {
-                Step::Inst(placed) => &placed.inst,
+        let (mut items, mut delays) = (steps.steps.iter().enumerate(), Delays::default());
+        while let Some((step, item)) = items.next() {
+            let (placed, inst) = match item {
+                Step::Inst(placed) => (placed, &placed.inst),
                 Step::Label(label) => {
+                    delays.forget();
                     self.labels[label.index()] = kernel.words.len();
                     continue;
                 }
@@ -111,9 +114,21 @@ impl Scratch {
             }
             if stall != NO_STALL {
                 emit(kernel, &with_immediate(s_waitcnt_depctr, stall));
+                delays.forget();
+            }
+            let partner = steps.partner(placed, step);
+            if kernel.launch.chip == Chip::Gfx1100 && inst.op.info().format.is_valu() {
+                delays.add([Some(placed), partner], kernel.launch.wave_size, kernel.instructions, &mut kernel.words);
+            }
+            if let Some(partner) = partner {
+                items.next();
+                kernel.instructions += 1;
+                encode_dual(inst, &partner.inst, &mut kernel.words);
+                continue;
             }
             if inst.op.info().has(Flags::BRANCH) {
                 self.branch(kernel, step, inst);
+                delays.forget();
                 continue;
             }
             emit(kernel, inst);

@@ -122,13 +122,16 @@ pub fn rdna_fix_hazards(
             }
         };
         let info = placed.inst.op.info();
-        let mut stall = state.step(placed, info, is_wave64);
+        let partner = steps.partner(placed, position - 1);
+        let mut stall = state.step(placed, partner, info, is_wave64);
         if loads_parameters {
             stall &= state.guard_parameters(placed, info, stall);
+            partner.into_iter().for_each(|partner| _ = state.guard_parameters(partner, info, NO_STALL));
         }
         if stall != NO_STALL {
             stalls.push((position as u32 - 1, stall));
         }
+        position += usize::from(partner.is_some());
         if info.has(Flags::BRANCH) {
             let (known, header) = &mut labels[placed.inst.imm as usize];
             let before = *known;
@@ -152,7 +155,7 @@ pub fn rdna_fix_hazards(
 
 /// The VGPRs and the SGPRs among these.
 #[inline]
-fn split(ranges: impl Iterator<Item = RegRange>) -> (Vgprs, u128) {
+pub(super) fn split(ranges: impl Iterator<Item = RegRange>) -> (Vgprs, u128) {
     ranges.fold((0, 0), |(vgprs, sgprs), RegRange { first, dwords }| {
         let bits = (1u64 << dwords) - 1;
         match first.is_vgpr() {
@@ -188,7 +191,7 @@ impl State {
 
     /// Passes an instruction, and returns the stall that must come before it.
     #[inline]
-    fn step(&mut self, placed: &Placed, info: &Info, is_wave64: bool) -> i32 {
+    fn step(&mut self, placed: &Placed, partner: Option<&Placed>, info: &Info, is_wave64: bool) -> i32 {
         let is_vector = info.format.is_valu();
         if !is_vector && !info.format.is_salu() {
             if info.format == Format::Ds || (info.format.is_vmem() && info.sources > 0) {
@@ -199,8 +202,13 @@ impl State {
         if !is_wave64 && !self.results.is_watched && !info.has(Flags::TRANSCENDENTAL) {
             return NO_STALL;
         }
-        let ((vgprs_read, sgprs_read), (vgprs_written, sgprs_written)) =
+        let ((mut vgprs_read, sgprs_read), (mut vgprs_written, sgprs_written)) =
             (split(placed.reads()), split(placed.writes()));
+        // Pairs are in wave32, where SGPRs have no hazards.
+        if let Some(partner) = partner {
+            vgprs_read |= split(partner.reads()).0;
+            vgprs_written |= split(partner.writes()).0;
+        }
         let mut stall = NO_STALL;
         if is_vector && self.results.is_watched && self.results.is_unsafe(placed, vgprs_read) {
             self.results = Results::default();

@@ -1,8 +1,10 @@
 //! From allocated code to words.
 
 mod copies;
+mod delays;
 pub mod encode;
 pub mod hazards;
+pub mod pairs;
 pub mod resolve;
 mod shrink;
 pub mod waits;
@@ -19,6 +21,8 @@ pub struct Placed {
     /// How many registers each result and each source takes; 0 for constants.
     pub dst_dwords: [u8; 2],
     pub src_dwords: [u8; 4],
+    /// It issues together with the next.
+    pub is_paired: bool,
 }
 
 impl Placed {
@@ -50,6 +54,17 @@ pub struct Steps {
     pub steps: Vec<Step>,
     /// How many labels there are.
     pub labels: usize,
+}
+
+impl Steps {
+    /// The instruction that issues together with the one at this position.
+    #[inline]
+    fn partner(&self, placed: &Placed, position: usize) -> Option<&Placed> {
+        match placed.is_paired.then(|| &self.steps[position + 1])? {
+            Step::Inst(partner) => Some(partner),
+            Step::Label(_) => None,
+        }
+    }
 }
 
 /// The `s_waitcnt` to put before a step, by the step's position, in order.

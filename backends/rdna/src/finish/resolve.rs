@@ -107,7 +107,7 @@ impl Resolver<'_> {
     fn resolve(&mut self, row: &Row, immediate: &Immediate) {
         match row.kind {
             Kind::Pure | Kind::Kept => {
-                let &Immediate { literal, imm, modifiers, memory, dpp } = immediate;
+                let &Immediate { literal, imm, modifiers, memory, dpp, .. } = immediate;
                 let (dst, src) = (row.dst.map(|dst| self.reg(dst)), row.src.map(|src| self.reg(src)));
                 let inst = Inst {
                     op: row.op,
@@ -122,7 +122,12 @@ impl Resolver<'_> {
                     far_addresses: [0; 8],
                 };
                 let dwords = |operand: Operand| operand.dwords() as u8;
-                self.out.push(Placed { inst, dst_dwords: row.dst.map(dwords), src_dwords: row.src.map(dwords) });
+                self.out.push(Placed {
+                    inst,
+                    dst_dwords: row.dst.map(dwords),
+                    src_dwords: row.src.map(dwords),
+                    is_paired: false,
+                });
             }
             Kind::Copy | Kind::KeptCopy => {
                 self.gather(row.dst[0].indices(), self.flow.copy_sources(row, immediate));
@@ -198,7 +203,7 @@ impl Emitter<'_> {
         let dwords = |reg: Reg, dwords: u32| if reg.is_scalar() || reg.is_vgpr() { dwords as u8 } else { 0 };
         let dst_dwords = [0, 1].map(|index| dwords(inst.dst[index], info.dst[index].dwords(self.wave_size)));
         let src_dwords = [0, 1, 2, 3].map(|index| dwords(inst.src[index], info.src[index].dwords(self.wave_size)));
-        self.push(Placed { inst, dst_dwords, src_dwords });
+        self.push(Placed { inst, dst_dwords, src_dwords, is_paired: false });
     }
 
     /// gfx1030 leaves this to the code, which does it before it touches any register that the hardware filled.

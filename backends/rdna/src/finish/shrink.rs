@@ -33,7 +33,7 @@ pub(super) fn shrink(placed: &mut Placed) {
     }
 }
 
-fn swap_sources(placed: &mut Placed) {
+pub(super) fn swap_sources(placed: &mut Placed) {
     placed.inst.src.swap(0, 1);
     placed.src_dwords.swap(0, 1);
 }

@@ -60,7 +60,10 @@ pub fn rdna_insert_waits(kernel: Single<(&Steps, &mut Waits)>, mut tracker: Loca
         match step {
             Step::Label(label) => tracker.join(label.index()),
             Step::Inst(placed) => {
-                let wait = tracker.needed(placed);
+                let mut wait = tracker.needed(placed);
+                if let Some(partner) = steps.partner(placed, position as usize) {
+                    wait = wait.stricter(tracker.needed(partner));
+                }
                 if wait != Wait::NONE {
                     tracker.retire(wait);
                     waits.push((position, wait));

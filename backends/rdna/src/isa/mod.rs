@@ -29,6 +29,6 @@ pub use image::{Dim, ImageFields, ImageOperands};
 pub use info::{Flags, Format, Info, OperandType};
 pub use inst::{Dpp, Form, Inst, MemoryFlags, Modifiers, Reg, RegRange};
 pub use listing::listing;
-pub use rules::{OperandError, validate, validate_dual};
+pub use rules::{OperandError, check_pair, validate, validate_dual};
 pub use table::Opcode;
 pub use wait::{DEALLOC_VGPRS, GS_ALLOC_REQ, Wait, depctr};

@@ -84,21 +84,25 @@ pub fn validate(inst: &Inst, chip: Chip, wave_size: u32) -> Result {
 /// Checks that two instructions can be issued as a pair.
 pub fn validate_dual(x: &Inst, y: &Inst, chip: Chip, wave_size: u32) -> Result {
     require(chip == Chip::Gfx1100 && wave_size == 32, "dual issue needs gfx1100 and wave32")?;
+    [x, y].into_iter().try_for_each(|half| validate(half, chip, wave_size))?;
+    check_pair(x, y)
+}
+
+/// Whether two instructions that are each sound can issue together.
+#[inline]
+pub fn check_pair(x: &Inst, y: &Inst) -> Result {
     require(
         x.op.dual_code().is_some_and(|code| code < 16) && y.op.dual_code().is_some(),
         "the opcode cannot be paired",
     )?;
-    for half in [x, y] {
-        validate(half, chip, wave_size)?;
-        require(half.form == Form::Native && half.dpp.is_none(), "a pair takes no modifiers")?;
-    }
+    require([x, y].iter().all(|half| half.form == Form::Native && half.dpp.is_none()), "a pair takes no modifiers")?;
     require((x.dst[0].0 ^ y.dst[0].0) & 1 != 0, "a pair needs an even and an odd destination")?;
     for (index, bank_mask) in [3, 3, 1].into_iter().enumerate() {
         let (a, b) = (x.src[index], y.src[index]);
         require(!(a.is_vgpr() && b.is_vgpr()) || (a.0 ^ b.0) & bank_mask != 0, "a pair reads one bank twice")?;
     }
     require(!(x.has_literal() && y.has_literal()) || x.literal == y.literal, "a pair has two literals")?;
-    require(scalar_values(&[x, y], wave_size) <= 2, "too many scalar values on the constant bus")
+    require(scalar_values(&[x, y], 32) <= 2, "too many scalar values on the constant bus")
 }
 
 fn check_image(inst: &Inst, chip: Chip) -> Result {

@@ -23,8 +23,7 @@ use super::{Chip, ParameterPlace, VertexLaunch, bits};
 /// Depth is exported before colours. Colour exports are numbered without gaps: see [`FragmentLaunch::color_target`].
 /// The last export has `done`, and on gfx1030 `valid_mask`; the pixels outside `exec` are then killed. A shader with
 /// nothing to export still needs an empty one if it kills, to `null` on gfx1030 and to the first colour on gfx1100.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FragmentLaunch {
     /// `SPI_PS_INPUT_ENA`. It needs a barycentric, and a perspective one if it has `W`.
     pub enabled: PixelValues,
@@ -100,8 +99,7 @@ impl PixelValues {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PixelInput {
     Interpolated(Location),
@@ -113,8 +111,7 @@ pub enum PixelInput {
 }
 
 /// How the hardware reads the registers of an export. The numbers are those of `SPI_SHADER_COL_FORMAT`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ExportFormat {
     #[default]

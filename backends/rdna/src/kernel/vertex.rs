@@ -28,8 +28,7 @@ use tepui_core::shader::Location;
 ///    position. Its descriptor gets [`VertexLaunch::ring_stride`] as its stride; the index is the thread's number in
 ///    the group, the offset is 16 times the slot, and the scalar offset comes from `s5`. A parameter of a primitive
 ///    is written by the primitive's lane, on gfx1100 before it exports the primitive.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct VertexLaunch {
     pub passthrough: bool,
     pub reads_primitive_id: bool,
@@ -56,15 +55,13 @@ pub struct VertexLaunch {
 }
 
 /// Where a fragment shader finds an output of the vertex shader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Parameter {
     pub location: Location,
     pub place: ParameterPlace,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ParameterPlace {
     /// A slot that each vertex writes.

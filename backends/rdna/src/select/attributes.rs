@@ -75,6 +75,7 @@ impl Selector<'_> {
             let bytes = fields.start * u32::from(widths[0] / 8);
             let Access { mut row, mut immediate } = this.attribute_address(attribute, offset.saturating_add(bytes));
             (row.kind, row.op, immediate.literal) = (Kind::Pure, opcodes[fields.len() - 1], number.into());
+            immediate.is_unchanging = true;
             row.dst[0] = this.registers.tuple(Bank::Vector, fields.len() as u32);
             this.push(row, immediate);
             (0..).zip(fields).for_each(|(position, field)| loaded[field as usize] = row.dst[0].dword(position).into());

@@ -96,7 +96,7 @@ impl Selector<'_> {
         } else {
             row.op = if dim.is_some() { image_load } else { BUFFER_LOADS[usize::from(channels) - 1] };
             row.dst[0] = self.registers.tuple(Bank::Vector, channels.into());
-            row.kind = if flags.contains(Flags::VOLATILE) { Kind::Kept } else { Kind::Pure };
+            row.kind = if flags.intersects(Flags::VOLATILE | Flags::COHERENT) { Kind::Kept } else { Kind::Pure };
         }
         self.push(row, immediate);
         Ok(row.dst[0].dword(0).into())

@@ -137,7 +137,8 @@ impl Selector<'_> {
                 _ => ds_load_2addr_b64,
             };
             row.dst[0] = self.registers.tuple(Bank::Vector, dwords);
-            row.kind = if flags.contains(Flags::VOLATILE) { Kind::Kept } else { Kind::Pure };
+            row.kind = if flags.intersects(Flags::VOLATILE | Flags::COHERENT) { Kind::Kept } else { Kind::Pure };
+            immediate.is_unchanging = self.is_unchanging(inst);
         }
         self.push(*row, *immediate);
         Ok(row.dst[0].dword(0).into())
@@ -150,6 +151,10 @@ impl Selector<'_> {
         policy.set(MemoryFlags::DLC, is_coherent && self.launch.chip == Chip::Gfx1030);
         policy.set(MemoryFlags::SLC, flags.contains(Flags::NON_TEMPORAL));
         policy
+    }
+
+    fn is_unchanging(&self, load: Inst) -> bool {
+        self.ir.flags(load).contains(Flags::REORDERABLE) || !self.ir.op(load).is(Class::READS)
     }
 
     fn buffer(&mut self, inst: Inst) -> Operand {
@@ -183,7 +188,9 @@ impl Selector<'_> {
         let fits = |rest, constant: u64| constant < 1 << 20 && constant.is_multiple_of(4) && self.is_non_negative(rest);
         let (rest, constant) = self.split_offset(offset, fits);
         let (buffer, dynamic) = (self.buffer(inst), rest.map_or(NULL, |rest| self.in_sgpr(rest)));
-        self.load_buffer_scalars(buffer, dynamic, constant as u32, dwords).dword(0).into()
+        let loaded = self.load_buffer_scalars(buffer, dynamic, constant as u32, dwords);
+        self.last().is_unchanging = self.is_unchanging(inst);
+        loaded.dword(0).into()
     }
 
     fn address(&mut self, inst: Inst, space: Space, offset: Def) -> Access {

@@ -71,6 +71,7 @@ pub fn rdna_select(
     let (registers, flow) = (registers.into_inner(), flow.into_inner());
     code.rows.clear();
     code.order.clear();
+    code.is_liveness_current = false;
     immediates.0.clear();
     registers.clear();
     flow.targets.clear();

@@ -158,7 +158,7 @@ impl Selector<'_> {
         let dst = self.registers.tuple(Bank::Scalar, opcode.info().dst[0].bits() / 32);
         let src = [base, dynamic, Operand::NONE, Operand::NONE];
         let row = Row { dst: [dst, Operand::NONE], src, ..Row::new(Kind::Pure, opcode) };
-        self.push(row, Immediate { imm: offset as i32, ..Immediate::default() });
+        self.push(row, Immediate { imm: offset as i32, is_unchanging: true, ..Immediate::default() });
         dst
     }
 

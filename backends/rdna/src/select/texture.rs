@@ -57,6 +57,7 @@ impl Selector<'_> {
             None => Access::new([descriptor, address, Operand::fixed(Reg::ZERO, 0)], 0, MemoryFlags::IDXEN),
         };
         (row.kind, row.op) = (Kind::Pure, if is_buffer { BUFFER_LOADS[dwords as usize - 1] } else { opcode });
+        immediate.is_unchanging = true;
         if tex.sparse {
             // The hardware leaves alone the registers that it has nothing for.
             row.src[3] = self.copy(Bank::Vector, &[ZERO; 5][..dwords as usize]);

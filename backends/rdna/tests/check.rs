@@ -2,7 +2,10 @@
 
 use Opcode::*;
 use tepui_rdna::check::{self, Problem, Violation};
-use tepui_rdna::isa::{CODE_END, Chip, DEALLOC_VGPRS, Form, Inst, Opcode, Reg, Wait, depctr, encode};
+use tepui_rdna::isa::{
+    CODE_END, Chip, DEALLOC_VGPRS, Dim, ExportFields, ExportTarget, Form, ImageFields, Inst, Opcode, ParameterFields,
+    Reg, Wait, depctr, encode,
+};
 use tepui_rdna::kernel::{Kernel, Launch, UserSgpr};
 
 const S: fn(u16) -> Reg = Reg::sgpr;
@@ -165,4 +168,53 @@ fn a_violation_names_both_instructions() {
         violation.to_string(),
         "at 0x8, `v_mov_b32_e32 v2, v1`: no wait covers the load of v1 (at 0x0, `buffer_load_b32 v1, off, s[0:3], 0`)"
     );
+}
+
+fn wait_for_exports(count: u8) -> Inst {
+    with_imm(s_waitcnt, Wait { exp: count, ..Wait::NONE }.pack())
+}
+
+fn export(target: ExportTarget, source: u16) -> Inst {
+    Inst { imm: ExportFields::to(target).pack(), ..Inst::with(exp, &[], &[V(source)]) }
+}
+
+fn parameter(dst: u16, wait_vdst: u8) -> Inst {
+    let imm = ParameterFields { wait_vdst, ..ParameterFields::default() }.pack();
+    Inst { imm, ..Inst::with(lds_param_load, &[V(dst)], &[Reg::M0]) }
+}
+
+#[test]
+fn an_export_holds_its_registers_and_exec() {
+    let before = [export(ExportTarget::PRIMITIVE, 1), export(ExportTarget::position(0), 2), wait_for_exports(1)];
+    assert_cured(&before, &[wait_for_exports(0)], &[mov(1, Reg::ZERO)], Problem::ExportInFlight(V(1)));
+    let narrow = Inst::with(s_and_saveexec_b64, &[S(0)], &[S(2)]);
+    assert_cured(&before, &[wait_for_exports(0)], &[narrow], Problem::ExportInFlight(Reg::EXEC));
+}
+
+#[test]
+fn interpolation_waits_for_its_own_parameter() {
+    let interpolate = |imm| Inst { imm, ..Inst::with(v_interp_p10_f32, &[V(4)], &[V(2), V(0), V(2)]) };
+    let after = |imm| problem(64, &[parameter(2, 15), parameter(3, 15), interpolate(imm)]);
+    assert_eq!([after(1), after(2)], [None, Some(Problem::MissingWait(V(2)))]);
+}
+
+#[test]
+fn a_parameter_load_must_not_overtake_the_users_of_its_register() {
+    let (hazard, root) = (Some(Problem::LdsDirect(V(1))), Inst::with(v_sqrt_f32, &[V(5)], &[V(6)]));
+    let after = |between, wait_vdst| problem(64, &[mov(2, V(1)), between, parameter(1, wait_vdst)]);
+    assert_eq!(
+        [after(mov(3, S(0)), 1), after(mov(3, S(0)), 2), after(root, 1), after(root, 0)],
+        [None, hazard, hazard, None]
+    );
+    let store = Inst::with(buffer_store_b32, &[], &[S(0), Reg::NONE, Reg::ZERO, V(1)]);
+    let cure = with_imm(s_waitcnt_depctr, depctr::MEMORY_SOURCES);
+    assert_cured(&[store], &[cure], &[parameter(1, 0)], Problem::LdsDirect(V(1)));
+}
+
+#[test]
+fn a_sample_is_counted_with_loads_but_may_not_overwrite_one() {
+    let imm = ImageFields { dim: Dim::Two, dmask: 1, unorm: false, scattered: false }.pack();
+    let sample = |dst| Inst { imm, ..Inst::with(image_sample, &[V(dst)], &[S(0), V(8), S(8)]) };
+    assert_cured(&[load(1)], &[wait(0, 63)], &[sample(1)], Problem::MissingWait(V(1)));
+    assert_eq!(problem(64, &[load(1), sample(2), wait(1, 63), mov(3, V(1))]), None);
 }

@@ -6,6 +6,7 @@ use super::{ConstantData, Derefs, FloatControls, Functions, Info, IoTable, Memor
 use crate::body::Tables;
 
 /// Every table of a shader and of its functions, for tools such as the printer. Systems query only what they need.
+#[derive(Clone)]
 pub struct ShaderView<'w> {
     pub info: &'w Info,
     pub float_controls: &'w FloatControls,

@@ -48,11 +48,13 @@ pub struct Options {
     /// Makes 32- and 64-bit transcendentals as wrong as AMD's guide allows: up to one unit in the last place of a
     /// single. Otherwise they are correctly rounded, which the hardware's are not.
     pub imprecise: bool,
+    /// A scratch load out of range leaves its lanes as they were, instead of being an error.
+    pub forgives_scratch_loads: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { instruction_limit: 50_000_000, imprecise: false }
+        Options { instruction_limit: 50_000_000, imprecise: false, forgives_scratch_loads: false }
     }
 }
 

@@ -23,8 +23,8 @@ struct Progress {
 struct Operation {
     queue: Queue,
     number: u64,
-    /// The lanes of its registers that are off limits.
-    lanes: u64,
+    /// The lanes of its registers that are off limits, unless the whole of them is.
+    lanes: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub struct Pending {
 
 impl Default for Pending {
     fn default() -> Pending {
-        let loads = Box::new([Operation { queue: Queue::Lds, number: 0, lanes: 0 }; 512]);
+        let loads = Box::new([Operation { queue: Queue::Lds, number: 0, lanes: None }; 512]);
         Pending { queues: Default::default(), loads, exports: Vec::new() }
     }
 }
@@ -53,7 +53,7 @@ impl Pending {
         let unfinished = registers.numbers().find(|&register| {
             let load = self.loads[register];
             let is_ordered = queue == Some(load.queue) && load.queue != Queue::ScalarLoad;
-            self.is_unfinished(load) && !is_ordered && (load.lanes == u64::MAX || load.lanes & lanes != 0)
+            self.is_unfinished(load) && !is_ordered && load.lanes.is_none_or(|loaded| loaded & lanes != 0)
         });
         unfinished.map_or(Ok(()), |register| Err(Fault::MissingWait(Reg(register as u16))))
     }
@@ -70,7 +70,7 @@ impl Pending {
         let Some(queue) = queue else { return Ok(()) };
         let issued = &mut self.queues[queue.order() as usize].issued;
         *issued += 1;
-        let mut operation = Operation { queue, number: *issued, lanes: u64::MAX };
+        let mut operation = Operation { queue, number: *issued, lanes: None };
         if step.op().info().format == Format::Exp {
             let sources = step.reads.iter().map(|source| source.first);
             self.exports.extend(sources.chain([Reg::EXEC]).map(|reg| (reg, operation)));
@@ -79,7 +79,7 @@ impl Pending {
             // Only gfx1030 lets the other lanes of a register be used meanwhile.
             if step.chip == Chip::Gfx1030 && queue != Queue::ScalarLoad {
                 let earlier = self.loads[register];
-                operation.lanes = exec | if self.is_unfinished(earlier) { earlier.lanes } else { 0 };
+                operation.lanes = Some(exec | earlier.lanes.filter(|_| self.is_unfinished(earlier)).unwrap_or(0));
             }
             self.loads[register] = operation;
         }

@@ -245,14 +245,15 @@ fn scratch(inst: &Inst, shape: Shape, wave: &mut Wave) -> Result<(), Fault> {
     let address = (u64::from(wave.flat_scratch[1]) << 32 | u64::from(wave.flat_scratch[0])) & ADDRESS_BITS;
     let is_set_up = wave.chip == Chip::Gfx1100 || address == SCRATCH_ADDRESS + u64::from(scratch_offset(wave.index));
     require(is_set_up, "FLAT_SCRATCH is not the wave's scratch address")?;
-    let declared = wave.scratch.len() / wave.lanes;
+    let (declared, mut outcome) = (wave.scratch.len() / wave.lanes, Ok(()));
     let base = (wave.sgpr(inst.src[0], false) as u32).wrapping_add_signed(inst.imm);
     let offsets = if inst.src[1] == Reg::NONE { [0; 64] } else { *wave.vgpr(inst.src[1], 0) };
     for lane in lanes_of(wave.exec()) {
         let offset = base.wrapping_add(offsets[lane]) as usize;
         let end = offset + shape.size * shape.dwords;
         if end > declared {
-            return Err(Fault::Undeclared { space: "scratch", address: end as u64 - 1, declared });
+            outcome = Err(Fault::Undeclared { space: "scratch", address: end as u64 - 1, declared });
+            continue;
         }
         for dword in 0..shape.dwords {
             let start = lane * declared + offset + 4 * dword;
@@ -266,5 +267,5 @@ fn scratch(inst: &Inst, shape: Shape, wave: &mut Wave) -> Result<(), Fault> {
             }
         }
     }
-    Ok(())
+    outcome
 }

@@ -110,7 +110,11 @@ impl<'a> Workgroup<'a> {
                 Unit::Parameter => parameters::execute(inst, wave),
                 Unit::Export => exports::execute(inst, launch, wave),
             });
-            outcome.map_err(|fault| (step, fault))?;
+            match outcome {
+                Err(Fault::Undeclared { space: "scratch", .. })
+                    if self.options.forgives_scratch_loads && inst.dst[0].is_vgpr() => {}
+                _ => outcome.map_err(|fault| (step, fault))?,
+            }
             if let Some(before) = &shared_before {
                 join_halves(wave.vgpr_mut(inst.dst[0], 0), before);
             }

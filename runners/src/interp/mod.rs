@@ -8,6 +8,7 @@ mod control;
 mod cross_lane;
 mod derefs;
 mod feed;
+mod fusion;
 mod images;
 mod interface;
 mod layout;
@@ -34,7 +35,7 @@ use tepui_core::shader::{ShaderView, Stage};
 use crate::dispatch::Dispatch;
 
 /// The bits of an undefined value, and of memory that has not been written. As a condition they are false.
-const GARBAGE: u64 = 0xdcdc_dcdc_dcdc_dcdc;
+pub const GARBAGE: u64 = 0xdcdc_dcdc_dcdc_dcdc;
 const LARGEST_WORKGROUP: u32 = 4096;
 
 #[derive(Clone, Copy, Debug)]
@@ -43,11 +44,20 @@ pub struct Options {
     pub subgroup_size: u32,
     /// A subgroup that runs more instructions than this is taken to hang.
     pub instruction_limit: u64,
+    pub fusion: Fusion,
+}
+
+/// What becomes of products and their sums, where the shader leaves that open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fusion {
+    AsWritten,
+    Fused,
+    Unfused,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { subgroup_size: 32, instruction_limit: 1 << 26 }
+        Options { subgroup_size: 32, instruction_limit: 1 << 26, fusion: Fusion::AsWritten }
     }
 }
 

@@ -7,7 +7,7 @@ use tepui_core::{Class, Def, FunctionId, Inst, Op, Row, SpecId, View};
 
 use super::control::{Call, Construct};
 use super::memory::{Memories, Pointer, base_address, widen_address};
-use super::{GARBAGE, Program, Step};
+use super::{Fusion, GARBAGE, Program, Step};
 
 /// What is worked out once about a function.
 pub(super) struct Function {
@@ -208,6 +208,9 @@ impl<'a> Subgroup<'a> {
     }
 
     fn alu(&mut self, inst: Inst) {
+        if self.program.options.fusion != Fusion::AsWritten && self.change_fusion(inst) {
+            return;
+        }
         let (code, result) = (self.code, self.start_in(self.function, inst));
         let (alu, operands) = (code.op(inst).alu(), code.operands(inst));
         let (bits, result_mask) = (code.bits(operands[alu.sizing_operand]), eval::mask(code.bits(inst)));

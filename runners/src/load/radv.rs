@@ -52,6 +52,7 @@ const HAS_EPILOGUE: usize = 809;
 const WORKGROUP_SIZE: usize = 820;
 const DB_SHADER_CONTROL: usize = 1092;
 const PA_CL_VS_OUT_CNTL: usize = 1152;
+const TOTAL_SIZE: usize = 1168;
 const IMAGE_SIZE: usize = 1176;
 const EXECUTABLE_SIZE: usize = 1180;
 const STATISTICS_SIZE: usize = 1192;
@@ -116,7 +117,10 @@ pub fn radv_shader(binary: &[u8], chip: Chip, bindings: Vec<Binding>) -> Result<
     let registers = launch_from_registers(header.word(RSRC1), header.word(RSRC2), wave_size);
     let Launch { vgprs, float_mode, .. } = registers;
     let mut launch = match header.word(STAGE) {
-        0 => Launch { stage: Stage::Vertex, vertex: vertex(header)?, ..Launch::default() },
+        0 => {
+            let lds_bytes = (header.word(RSRC2) >> 19 & 255) * LDS_UNIT;
+            Launch { stage: Stage::Vertex, vertex: vertex(header)?, lds_bytes, ..Launch::default() }
+        }
         4 => Launch { stage: Stage::Fragment, fragment: fragment(header)?, ..Launch::default() },
         5 => Launch { workgroup_size: [0, 4, 8].map(|axis| header.word(WORKGROUP_SIZE + axis)), ..registers },
         _ => return Err(not_radv()),
@@ -129,6 +133,25 @@ pub fn radv_shader(binary: &[u8], chip: Chip, bindings: Vec<Binding>) -> Result<
     let code = rest.get(header.word(STATISTICS_SIZE) as usize..);
     let image = code.and_then(|code| code.get(..header.word(IMAGE_SIZE) as usize));
     kernel(image.ok_or_else(not_radv)?, header.word(EXECUTABLE_SIZE).saturating_add(PADDING), launch)
+}
+
+/// Reads the shaders in `vkGetPipelineCacheData`. After its header and a count, each entry is a type, two sizes, a key
+/// and, at a multiple of 8, its data.
+pub fn radv_cache(cache: &[u8], chip: Chip, bindings: &[Binding]) -> Result<Vec<Kernel>, LoadError> {
+    let bytes = |start: usize, size: usize| {
+        cache.get(start..).and_then(|rest| rest.get(..size)).ok_or(LoadError::new("the cache is cut short"))
+    };
+    let number = |start: usize| bytes(start, 4).map(|bytes| words(bytes)[0] as usize);
+    let (mut position, mut kernels) = (36, Vec::new());
+    for _ in 0..number(32)? {
+        let start = (position + 12 + number(position + 4)?).next_multiple_of(8);
+        let data = bytes(start, number(position + 8)?)?;
+        if data.len() > HEADER_SIZE && number(start + TOTAL_SIZE)? == data.len() {
+            kernels.push(radv_shader(data, chip, bindings.to_vec())?);
+        }
+        position = (start + data.len()).next_multiple_of(4);
+    }
+    Ok(kernels)
 }
 
 fn user_sgprs(header: Header, stage: Stage) -> Option<Vec<UserSgpr>> {

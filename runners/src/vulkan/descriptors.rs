@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ash::prelude::VkResult;
 use ash::vk::{self, DescriptorType as Kind};
 use tepui_core::shader::Dim;
+use tepui_rdna::kernel::{Binding, DescriptorKind};
 
 use super::context::Context;
 use super::images::{Images, LAYOUT};
@@ -25,6 +26,22 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// They have no offsets yet.
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
+        self.bindings.iter().map(|(&[set, binding], &(kind, count))| {
+            let kind = match kind {
+                Kind::UNIFORM_BUFFER_DYNAMIC | Kind::STORAGE_BUFFER_DYNAMIC => DescriptorKind::DynamicBuffer,
+                Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => DescriptorKind::TexelBuffer,
+                Kind::SAMPLER => DescriptorKind::Sampler,
+                Kind::STORAGE_IMAGE => DescriptorKind::Image,
+                Kind::SAMPLED_IMAGE | Kind::INPUT_ATTACHMENT => DescriptorKind::Texture,
+                Kind::COMBINED_IMAGE_SAMPLER => DescriptorKind::Combined,
+                _ => DescriptorKind::Buffer,
+            };
+            Binding { set, binding, kind, offset: 0, stride: 0, count }
+        })
+    }
+
     pub fn new(context: &Context, interface: &Interface, dispatch: &Dispatch) -> Result<Signature, Stop> {
         let (limits, mut bindings) = (&context.limits, BTreeMap::new());
         let buffers = dispatch.buffers.iter().map(|buffer| (buffer.slot(), Some(buffer), None));

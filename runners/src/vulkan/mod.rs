@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use tepui_core::shader::Stage;
+use tepui_rdna::kernel::Binding;
 
 use crate::device::{Device, Pipeline, Stop};
 use crate::dispatch::Dispatch;
@@ -33,6 +34,14 @@ impl From<vk::Result> for Stop {
 /// The first device that has Vulkan 1.3, with every feature that it supports.
 pub struct Driver(Arc<Context>);
 
+/// A pipeline cache that holds one pipeline, and the layout that this has.
+pub struct Cached {
+    pub data: Vec<u8>,
+    pub bindings: Vec<Binding>,
+    pub push_constant_bytes: u32,
+    _built: pipeline::Built,
+}
+
 impl Driver {
     pub fn open() -> Result<Driver, Stop> {
         Ok(Driver(Arc::new(Context::open()?)))
@@ -41,6 +50,11 @@ impl Driver {
     /// The usual one first.
     pub fn subgroup_sizes(&self) -> &[u32] {
         &self.0.subgroup_sizes
+    }
+
+    /// Compiles a pipeline for what is bound, and runs nothing.
+    pub fn compile(&self, pipeline: &GraphicsPipeline, resources: &Dispatch) -> Result<Cached, Stop> {
+        Program::new(&self.0, pipeline.clone(), self.subgroup_sizes())?.compile(&self.0, resources)
     }
 
     /// A runner for one thread, which keeps to those of the driver's subgroup sizes that are in `allowed`.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ash::vk;
 use tepui_core::shader::Stage;
 
+use super::Cached;
 use super::context::Context;
 use super::descriptors::{Layout, Signature};
 use super::graphics;
@@ -87,12 +88,26 @@ impl Program {
         let signature = Signature::new(context, &self.interface, dispatch)?;
         let built = match self.built.take().filter(|built| built.layout.signature == signature) {
             Some(built) => built,
-            None => self.build(context, signature)?,
+            None => self.build(context, signature, vk::PipelineCache::null())?,
         };
         Ok(self.built.insert(built))
     }
 
-    fn build(&self, context: &Arc<Context>, signature: Signature) -> Result<Built, Stop> {
+    pub fn compile(&self, context: &Arc<Context>, dispatch: &Dispatch) -> Result<Cached, Stop> {
+        let (mut objects, signature) = (Objects::new(context), Signature::new(context, &self.interface, dispatch)?);
+        let created = unsafe { context.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default(), None) };
+        let cache = objects.keep(created, ash::Device::destroy_pipeline_cache)?;
+        let (bindings, push_constant_bytes) = (signature.bindings().collect(), signature.push_bytes);
+        let _built = self.build(context, signature, cache)?;
+        Ok(Cached {
+            data: unsafe { context.device.get_pipeline_cache_data(cache) }?,
+            bindings,
+            push_constant_bytes,
+            _built,
+        })
+    }
+
+    fn build(&self, context: &Arc<Context>, signature: Signature, cache: vk::PipelineCache) -> Result<Built, Stop> {
         let (mut objects, shaders) = (Objects::new(context), &self.description.shaders);
         let layout = Layout::new(&mut objects, signature)?;
         let modules =
@@ -115,11 +130,11 @@ impl Program {
                 stage = stage.push_next(&mut size);
             }
             let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.handle);
-            unsafe { context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
+            unsafe { context.device.create_compute_pipelines(cache, &[info], None) }
         } else {
             graphics::with_info(&self.description.state, |info| {
                 let info = info.stages(&stages).layout(layout.handle);
-                unsafe { context.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) }
+                unsafe { context.device.create_graphics_pipelines(cache, &[info], None) }
             })
         };
         let pipeline =

@@ -2,6 +2,7 @@
 //!
 //! `TEPUI_SHARED` names the folder that holds `conformance/` and `peers/`, and `TEPUI_GGML` that of ggml's modules.
 
+mod draws;
 mod radv;
 mod scripts;
 
@@ -30,16 +31,22 @@ fn benchmark_pipelines(chip: Chip) -> Vec<radv::Pipeline> {
     pipelines
 }
 
-/// ACO's search for partial forwarding passes a loop's header only once, so it misses a first write before the loop
-/// that meets a second one from the end of the first iteration. That alone is excused.
+/// Two things are excused. ACO's search for partial forwarding passes a loop's header only once, so it misses a first
+/// write before the loop that meets a second one from the end of the first iteration. And on gfx1030 it uses the other
+/// lanes of a register that is being loaded, which only the emulator can judge.
 fn violation(kernel: &Kernel) -> Option<Violation> {
     let violation = check::instructions(kernel).err()?;
-    let Violation::Path { cause, at, problem: Problem::PartialForwarding(_, second) } = &violation else {
-        return Some(violation);
-    };
+    let Violation::Path { cause, at, problem } = &violation else { return Some(violation) };
     let steps = check::steps(kernel).unwrap();
     let mut between = steps.iter().filter(|step| (cause.pc..at.pc).contains(&step.pc));
-    (cause.pc > at.pc || between.any(|step| step.writes(*second))).then_some(violation)
+    let is_excused = match *problem {
+        Problem::PartialForwarding(_, second) => cause.pc <= at.pc && !between.any(|step| step.writes(second)),
+        Problem::MissingWait(reg) if kernel.launch.chip == Chip::Gfx1030 && reg.is_vgpr() => {
+            cause.pc > at.pc || between.any(check::Step::writes_exec)
+        }
+        _ => false,
+    };
+    (!is_excused).then_some(violation)
 }
 
 fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {

@@ -28,6 +28,10 @@ const EXCUSED: [&str; 8] = [
     "copy_memory_two_invocations",
 ];
 
+pub fn is_excused(path: &Path) -> bool {
+    EXCUSED.iter().any(|part| path.to_string_lossy().contains(part))
+}
+
 const MODES: [(Chip, u32); 4] = [(Chip::Gfx1100, 32), (Chip::Gfx1100, 64), (Chip::Gfx1030, 32), (Chip::Gfx1030, 64)];
 
 struct Aco {
@@ -65,8 +69,7 @@ fn add_files(folder: &Path, files: &mut Vec<PathBuf>) {
     }
 }
 
-/// The scripts that have only compute shaders.
-fn scripts() -> Vec<(PathBuf, Script)> {
+pub fn scripts() -> Vec<(PathBuf, Script)> {
     let (conformance, mut paths) = (folder_from_environment("TEPUI_SHARED").join("conformance"), Vec::new());
     let ours = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/outside/scripts");
     [conformance.join("amber"), conformance.join("vkrunner"), ours].iter().for_each(|it| add_files(it, &mut paths));
@@ -74,7 +77,7 @@ fn scripts() -> Vec<(PathBuf, Script)> {
     paths.into_iter().filter_map(|path| Script::read(&path).ok().map(|script| (path, script))).collect()
 }
 
-fn tools() -> Tools {
+pub fn tools() -> Tools {
     Tools { cache: Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv")) }
 }
 
@@ -82,7 +85,7 @@ fn tools() -> Tools {
 #[ignore = "needs RADV, glslang, SPIRV-Tools and the scripts"]
 fn acos_code_passes_the_scripts() {
     let mut scripts = scripts();
-    scripts.retain(|(path, _)| !EXCUSED.iter().any(|part| path.to_string_lossy().contains(part)));
+    scripts.retain(|(path, _)| !is_excused(path));
     let outcomes = scripts.iter().flat_map(|(path, script)| {
         MODES.map(|(chip, wave_size)| {
             script.run(&mut Aco { chip, wave_size }, &tools()).map_err(|stop| (path, chip, wave_size, stop))

@@ -8,9 +8,14 @@ pub const V: fn(u16) -> Reg = Reg::vgpr;
 
 /// One wave to a workgroup, with 32 registers of each kind.
 pub fn kernel(wave_size: u32, code: &[Inst]) -> Kernel {
+    kernel_for(Chip::Gfx1100, wave_size, code)
+}
+
+pub fn kernel_for(chip: Chip, wave_size: u32, code: &[Inst]) -> Kernel {
     let mut words = Vec::new();
-    code.iter().chain([&Inst::new(Opcode::s_endpgm)]).for_each(|inst| encode(inst, Chip::Gfx1100, &mut words));
-    let launch = Launch { wave_size, workgroup_size: [wave_size, 1, 1], vgprs: 32, sgprs: 32, ..Launch::default() };
+    code.iter().chain([&Inst::new(Opcode::s_endpgm)]).for_each(|inst| encode(inst, chip, &mut words));
+    let launch =
+        Launch { chip, wave_size, workgroup_size: [wave_size, 1, 1], vgprs: 32, sgprs: 32, ..Launch::default() };
     let length = words.len() as u32;
     Kernel { words, code_words: length, data_start: length, instructions: code.len() as u32 + 1, launch }
 }

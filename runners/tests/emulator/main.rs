@@ -3,4 +3,5 @@
 mod assembly;
 mod clang;
 mod pseudocode;
+mod stages;
 mod strictness;

@@ -38,7 +38,11 @@ fn run(kernel: &Kernel) -> Result<Vec<u32>, Error> {
     let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
     dispatch.add_buffer(0, 0, 0, &[7, 0, 0, 0, 7, 0, 0, 0]);
     dispatch.memory.extend([9, 0, 0, 0]);
-    emulator::run_with(kernel, &mut dispatch, Options { instruction_limit: 1000, imprecise: true })?;
+    emulator::run_with(
+        kernel,
+        &mut dispatch,
+        Options { instruction_limit: 1000, imprecise: true, ..Options::default() },
+    )?;
     Ok(dispatch.memory.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }
 

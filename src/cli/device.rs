@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use tepui::ir::shader::{ShaderView, Snapshot};
 use tepui::rdna::kernel::DescriptorKind;
-use tepui::rdna::state::{Attribute, BindingLayout, ColorTarget};
+use tepui::rdna::state::BindingLayout;
 use tepui::{Compiler, Error, Goal, Kernel, Observation, Options, PipelineState, SpecValue, Stage, rdna};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
-use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading, State};
+use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading};
 use tepui_runners::{emulator, interp, load};
 
 use crate::session::Session;
@@ -148,7 +148,7 @@ impl<'a> Compiled<'a> {
         if self.current.as_ref().is_some_and(|(known, dynamic)| known == pipeline && *dynamic == resources.dynamic) {
             return Ok(());
         }
-        let mut state = formats(&pipeline.state);
+        let mut state = pipeline.state.formats();
         let mut shaders = self.build_each(pipeline, &state)?;
         let bindings = shared_layout(&shaders, resources);
         let is_shared = !bindings.is_empty() && (shaders.len() > 1 || !resources.dynamic.is_empty());
@@ -175,21 +175,6 @@ fn stop(error: Error) -> Stop {
     match error {
         Error::Unsupported(_) => Stop::Skip(error.to_string()),
         _ => Stop::fail(error),
-    }
-}
-
-/// Those of the vertices and of the colour targets.
-fn formats(state: &State) -> PipelineState {
-    let attributes = state.attributes.iter().map(|&draw::Attribute { location, binding, offset, format }| {
-        let draw::VertexBinding { stride, per_instance } = state.vertex_bindings[binding as usize];
-        Attribute { location, binding, offset, format, stride, divisor: per_instance.then_some(1) }
-    });
-    let targets =
-        (0..).zip(&state.colors).filter_map(|(location, it)| Some(ColorTarget { location, format: (*it)?.format }));
-    PipelineState {
-        attributes: Some(attributes.collect()),
-        targets: Some(targets.collect()),
-        ..PipelineState::default()
     }
 }
 

@@ -15,7 +15,7 @@ use tepui_runners::load::radv_pipeline;
 use tepui_runners::texel::{Format, Numeric};
 use tepui_runners::{emulator, interp, vulkan};
 
-use crate::output;
+use crate::{is_on_lavapipe, output};
 
 const INVOCATIONS: usize = 64;
 /// The length of the array of images.
@@ -288,15 +288,7 @@ fn sizes_of_views_are_those_that_aco_computes() {
 #[test]
 #[ignore = "needs glslang and lavapipe"]
 fn lavapipes_images_agree_with_the_interpreter() {
-    // Only the environment of a new process can choose the driver.
-    const IS_INNER: &str = "TEPUI_ON_LAVAPIPE";
-    if std::env::var_os(IS_INNER).is_none() {
-        let arguments = ["--ignored", "--nocapture", "lavapipes_images"];
-        let mut command = Command::new("with-lavapipe");
-        assert!(
-            output(command.arg(std::env::current_exe().unwrap()).args(arguments).env(IS_INNER, "1"))
-                .contains("1 passed")
-        );
+    if !is_on_lavapipe("lavapipes_images_agree_with_the_interpreter") {
         return;
     }
     let (folder, mut compiler) = (tempfile::tempdir().unwrap(), Compiler::new(Target::Gfx1100));

@@ -8,6 +8,7 @@ mod assembler;
 #[path = "../common/mod.rs"]
 mod common;
 mod demos;
+mod draws;
 mod graphics;
 mod images;
 mod registers;
@@ -21,6 +22,20 @@ const TEPUI: &str = env!("CARGO_BIN_EXE_tepui");
 
 fn folder(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} must be set")).into()
+}
+
+/// Only the environment of a new process can choose the driver. So outside such a process, this runs the test in one.
+fn is_on_lavapipe(test: &str) -> bool {
+    const IS_INNER: &str = "TEPUI_ON_LAVAPIPE";
+    let is_inner = std::env::var_os(IS_INNER).is_some();
+    if !is_inner {
+        let mut command = Command::new("with-lavapipe");
+        command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--nocapture", test]).env(IS_INNER, "1");
+        let printed = output(&mut command);
+        assert!(printed.contains("1 passed"));
+        print!("{printed}");
+    }
+    is_inner
 }
 
 /// What a command that must succeed prints.

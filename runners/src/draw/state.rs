@@ -1,6 +1,7 @@
 //! Fixed-function state. The variants of each enum have Vulkan's names, in lower case, and Vulkan's numbers.
 
 use strum::{EnumString, FromRepr};
+use tepui_rdna::state::{self, ColorTarget, PipelineState};
 
 use crate::sampler::CompareOp;
 use crate::texel::Format;
@@ -28,6 +29,23 @@ pub struct State {
     pub blend_constant: [f32; 4],
     pub depth: DepthState,
     pub stencil: StencilState,
+}
+
+impl State {
+    /// What the compiler needs to know of valid state: the formats of the vertices and of the colour targets.
+    pub fn formats(&self) -> PipelineState {
+        let attributes = self.attributes.iter().map(|&Attribute { location, binding, offset, format }| {
+            let VertexBinding { stride, per_instance } = self.vertex_bindings[binding as usize];
+            state::Attribute { location, binding, offset, format, stride, divisor: per_instance.then_some(1) }
+        });
+        let targets =
+            (0..).zip(&self.colors).filter_map(|(location, it)| Some(ColorTarget { location, format: (*it)?.format }));
+        PipelineState {
+            attributes: Some(attributes.collect()),
+            targets: Some(targets.collect()),
+            ..PipelineState::default()
+        }
+    }
 }
 
 impl Default for State {

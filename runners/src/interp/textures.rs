@@ -8,7 +8,7 @@ use super::images::{check_bound, size};
 use super::memory::Memories;
 use super::subgroup::{Subgroup, lanes};
 use super::{GARBAGE, Step};
-use crate::sampler::{Lod, Request, Texture};
+use crate::sampler::{Lod, Request, Texture, cube_direction, cube_face};
 
 impl Subgroup<'_> {
     pub fn access_texture(&mut self, inst: Inst, tex: TexInst, memories: &Memories) -> Step {
@@ -83,7 +83,14 @@ impl Subgroup<'_> {
             |value: f32, lane| floats(TexSources::PROJECTOR, lane).map_or(value, |divisor| value / divisor[0]);
         let spatial = |vector: [f32; 4]| [0, 1, 2].map(|axis| if axis < axes { vector[axis] } else { 0.0 });
         let coordinate = |lane| floats(TexSources::COORDINATE, lane).unwrap_or_default();
-        let position = |lane| spatial(coordinate(lane)).map(|value| projected(value, lane));
+        let position = |lane| match spatial(coordinate(lane)) {
+            // As in hardware, derivatives are those of the place on the face.
+            direction if takes_derivatives && tex.image.dim == Dim::Cube => {
+                let (face, place) = cube_face(direction);
+                cube_direction(face, place)
+            }
+            position => position.map(|value| projected(value, lane)),
+        };
         let lod = match floats(TexSources::DDX, lane).zip(floats(TexSources::DDY, lane)) {
             Some((x, y)) => Lod::Gradients([x, y].map(spatial)),
             None if takes_derivatives => Lod::Gradients([1, 2].map(|step| {

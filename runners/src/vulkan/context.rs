@@ -75,6 +75,13 @@ impl Context {
         if self.missing.contains(&extension) { Err(Stop::unsupported(extension.to_string_lossy())) } else { Ok(()) }
     }
 
+    pub fn has_16_bit_varyings(&self) -> bool {
+        let mut core11 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut core11);
+        unsafe { self.instance.handle.get_physical_device_features2(self.physical, &mut features) };
+        core11.storage_input_output16 != 0
+    }
+
     pub fn meshes(&self) -> ash::ext::mesh_shader::Device {
         ash::ext::mesh_shader::Device::new(&self.instance.handle, &self.device)
     }

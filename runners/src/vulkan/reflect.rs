@@ -31,7 +31,8 @@ impl Interface {
     }
 
     pub fn check_support(&self, context: &Context) -> Result<(), Stop> {
-        if let Some(capability) = NOT_ENABLED.iter().find(|&capability| self.capabilities.contains(capability)) {
+        let optional = (!context.has_16_bit_varyings()).then_some(Capability::StorageInputOutput16);
+        if let Some(capability) = NOT_ENABLED.into_iter().chain(optional).find(|it| self.capabilities.contains(it)) {
             return Err(Stop::unsupported(format_args!("the capability {capability:?}")));
         }
         // Most extensions of SPIR-V share their name with that of Vulkan.

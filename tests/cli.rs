@@ -274,3 +274,14 @@ fn opt_refuses_what_it_would_not_honour() {
     }
     assert!(folder.run("compile good.spv --target spirv --robust", 1).errors.contains("robust access"));
 }
+
+#[test]
+fn run_writes_the_picture_of_one_case_even_if_it_fails() {
+    let folder = Folder::new();
+    folder.write("red.vkscript", "[test]\nclear color 1 0 0 1\nclear\nprobe all rgb 0 1 0");
+    folder.run("run red.vkscript red.vkscript --on interp --png two.png", 2);
+    folder.run("run red.vkscript --on gfx1030 --png red.png", 1);
+    let picture = tepui_runners::script::Picture::from_png(&folder.read("red.png")).unwrap();
+    assert_eq!((picture.size, &picture.pixels[..4]), ([250; 2], &[255, 0, 0, 255][..]));
+    assert!(!folder.path("two.png").exists());
+}

@@ -2,7 +2,8 @@
 
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
-use tepui_runners::script::{Script, Tools};
+use tepui_runners::draw::{self, Draw, Fragment, GraphicsPipeline, Needs, QuadBatch, Shading, Vertex, VertexBatch};
+use tepui_runners::script::{Picture, Script, Tools};
 
 /// Adds one to the first byte of each binding, and remembers what it was given.
 #[derive(Default)]
@@ -12,6 +13,33 @@ impl Device for Counter {
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop> {
         self.0.push((pipeline.clone(), dispatch.clone()));
         dispatch.buffers.iter().for_each(|buffer| dispatch.memory[buffer.range.start] += 1);
+        Ok(())
+    }
+
+    fn draw(&mut self, pipeline: &GraphicsPipeline, draw: &Draw, resources: &mut Dispatch) -> Result<(), Stop> {
+        draw::run(&mut Painter, &pipeline.state, draw, resources)
+    }
+}
+
+/// Puts each vertex where its first attribute says, and paints half-transparent red.
+struct Painter;
+
+impl Shading for Painter {
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    fn vertices(&mut self, batch: &VertexBatch, resources: &mut Dispatch) -> Result<Vec<Vertex>, Stop> {
+        let vertex = |&index: &u32| {
+            let attribute = batch.state.attributes.first().ok_or(Stop::fail("no positions"))?;
+            let position = batch.fetch(attribute, index, &resources.memory).map(f32::from_bits);
+            Ok(Vertex { position, ..Vertex::default() })
+        };
+        batch.indices.iter().map(vertex).collect()
+    }
+
+    fn fragments(&mut self, _: &QuadBatch, _: &mut Dispatch, out: &mut [Fragment]) -> Result<(), Stop> {
+        out.iter_mut().for_each(|it| it.colors[0] = [1f32, 0.0, 0.0, 0.5].map(|channel| Some(channel.to_bits())));
         Ok(())
     }
 }
@@ -51,6 +79,66 @@ ssbo 1:2 8
 ssbo 1:2 subdata int 0 -2 7
 ";
 
+/// The second draw is at the same depth as the first, so it shows only where that did not.
+const AMBER_DRAWS: &str = "#!amber
+SHADER vertex shader SPIRV-HEX
+0x03 0x02 0x23 0x07
+END
+STRUCT pair
+  float first
+  vec2<float> second
+END
+BUFFER pairs DATA_TYPE pair STD140 DATA 1 2 3 4 5 6 END
+BUFFER corners DATA_TYPE R8G8_SNORM DATA 0 0 -128 -128 127 -128 -128 127 127 127 END
+BUFFER order DATA_TYPE uint16 DATA 0 1 2 3 END
+IMAGE samples FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 8 HEIGHT 4 SAMPLES 4
+BUFFER depths FORMAT D24_UNORM_S8_UINT SAMPLES 4
+BUFFER picture FORMAT B8G8R8A8_UNORM
+IMAGE texture FORMAT R8_UNORM MIP_LEVELS 2 DIM_2D WIDTH 2 HEIGHT 2 FILL 7
+SAMPLER sampler MAX_LOD 2.0
+PIPELINE graphics draws
+  ATTACH shader
+  FRAMEBUFFER_SIZE 8 4
+  VIEWPORT 0 0 SIZE 8 4
+  VERTEX_DATA corners LOCATION 0 OFFSET 0 STRIDE 2
+  INDEX_DATA order
+  BIND BUFFER samples AS color LOCATION 0
+  BIND BUFFER depths AS depth_stencil
+  BIND BUFFER picture AS resolve
+  BIND BUFFER texture AS combined_image_sampler SAMPLER sampler DESCRIPTOR_SET 0 BINDING 0 BASE_MIP_LEVEL 1
+  DEPTH
+    TEST on
+    WRITE on
+    COMPARE_OP less
+  END
+  BLEND
+    SRC_COLOR_FACTOR src_alpha
+    DST_COLOR_FACTOR one_minus_src_alpha
+  END
+END
+CLEAR_COLOR draws 0 0 254 255
+CLEAR draws
+RUN draws DRAW_GRID POS 0 0 SIZE 4 4 CELLS 2 2
+RUN draws DRAW_ARRAY AS TRIANGLE_STRIP INDEXED START_IDX 1 COUNT 4
+";
+
+const SECTION_DRAWS: &str = "[require]
+fbsize 8 4
+[vertex shader spirv hex]
+0x03 0x02 0x23 0x07
+[vertex data]
+0/float/vec2 1/A8B8G8R8_UNORM_PACK32
+0 -1 0xff
+0 3 0xff
+2 -1 0xff
+[test]
+clear color 0 1 0 1
+clear
+draw rect ortho 0 0 2 4
+colorWriteMask VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_A_BIT
+draw arrays TRIANGLE_LIST 0 3
+";
+
 #[test]
 fn an_amber_script_describes_its_dispatches() {
     let runs =
@@ -71,6 +159,21 @@ fn each_kind_of_expectation_can_hold_and_can_fail() {
         (AMBER, "EXPECT counts IDX 0 LE 13", "EXPECT counts IDX 0 LT 13"),
         (AMBER, "EXPECT counts IDX 7 NE 0", "EXPECT counts IDX 7 NE 0 0"),
         (AMBER, "EXPECT counts EQ_BUFFER counts", "EXPECT counts EQ_BUFFER before"),
+        (
+            AMBER_DRAWS,
+            "EXPECT picture IDX 0 0 SIZE 8 4 EQ_RGB 128 0 127",
+            "EXPECT picture IDX 0 0 SIZE 9 4 EQ_RGB 128 0 127",
+        ),
+        (AMBER_DRAWS, "EXPECT pairs IDX 0 EQ 1 2 3 4 5 6", "EXPECT pairs IDX 0 EQ 1 0 2 3"),
+        (AMBER_DRAWS, "EXPECT pairs RMSE_BUFFER pairs TOLERANCE 0", "EXPECT pairs RMSE_BUFFER order TOLERANCE 9"),
+        (AMBER, "EXPECT counts RMSE_BUFFER before TOLERANCE 1.6", "EXPECT counts RMSE_BUFFER before TOLERANCE 1.4"),
+        (
+            AMBER,
+            "EXPECT counts EQ_HISTOGRAM_EMD_BUFFER before TOLERANCE 0.012",
+            "EXPECT counts EQ_HISTOGRAM_EMD_BUFFER before TOLERANCE 0.011",
+        ),
+        (SECTION_DRAWS, "probe rect rgba (0, 0, 2, 4) (1, 0, 0, 0.5)", "probe rect rgb (0, 0, 3, 4) (1, 0, 0)"),
+        (SECTION_DRAWS, "relative probe rect rgb (0.5, 0, 0.5, 1) (1, 1, 0)", "probe all rgb 1 1 0"),
         (SECTIONS, "compute 1 1 1\nprobe ssbo ivec2 1:2 0 == -1 7", "probe ssbo ivec2 1:2 0 == -1 7"),
         (SECTIONS, "probe ssbo uint 1:2 0 > 7", "probe ssbo int 1:2 0 > 7"),
         (SECTIONS, "tolerance 1\nprobe ssbo int 1:2 4 ~= 8", "probe ssbo int 1:2 4 ~= 8"),
@@ -107,4 +210,29 @@ fn a_missing_feature_is_named_and_a_mistake_fails() {
 fn a_script_cut_anywhere_does_not_panic() {
     let complete = |text: &str| (0..text.len()).filter(|&end| run("amber", &text[..end]).is_ok()).count();
     assert!(complete(AMBER) < 10 && complete(SECTIONS) < 10);
+}
+
+#[test]
+fn no_number_in_a_script_that_draws_makes_it_panic() {
+    let mut refused = 0;
+    for script in [AMBER_DRAWS, SECTION_DRAWS] {
+        let starts = script.match_indices([' ', '\n']).map(|(at, _)| at + 1);
+        for start in starts.filter(|&at| script[at..].starts_with(|c: char| c.is_ascii_digit())) {
+            let rest = script[start..].trim_start_matches(|c: char| !c.is_whitespace());
+            for number in ["0", "3", "-1", "40", "2147483648", "4294967295", ""] {
+                refused += usize::from(run("shader_test", &format!("{}{number}{rest}", &script[..start])).is_err());
+            }
+        }
+    }
+    assert!(refused > 100, "{refused}");
+}
+
+#[test]
+fn a_picture_is_the_last_target_and_survives_as_png() {
+    let file = tempfile::NamedTempFile::with_suffix(".amber").unwrap();
+    std::fs::write(&file, AMBER_DRAWS).unwrap();
+    let picture =
+        Script::read(file.path()).unwrap().run_for_picture(&mut Counter::default(), &Tools::default()).1.unwrap();
+    assert_eq!(picture, Picture { size: [8, 4], pixels: [128, 0, 127, 128].repeat(32) });
+    assert_eq!(Picture::from_png(&picture.to_png().unwrap()), Ok(picture));
 }

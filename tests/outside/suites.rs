@@ -77,16 +77,18 @@ pub fn scripts_where(is_wanted: impl Fn(&dyn Fn(&str) -> String) -> bool) -> Vec
     paths
 }
 
+/// Those that draw, with no other stages than vertex, fragment and compute.
+fn drawing_scripts() -> Vec<PathBuf> {
+    let is_plain = |stage: &str| matches!(stage, "vert" | "frag" | "comp");
+    scripts_where(|cell| cell("pipeline") != "compute" && cell("stages").split(',').all(is_plain))
+}
+
 pub fn assert_scripts_pass(options: &str) {
     let (passed, skipped) = run(options, &scripts(false));
     assert!(passed >= 345 && skipped.is_empty(), "{skipped:#?}");
     let (passed, skipped) = run(options, &scripts(true));
-    let is_excused = |line: &String| {
-        line.contains("sampl")
-            || line.contains("textures")
-            || (options.contains("vulkan") && line.contains("multisampled"))
-    };
-    assert!(passed >= 4 && skipped.iter().all(is_excused), "{skipped:#?}");
+    let is_excused = |line: &String| options.contains("vulkan") && line.ends_with("samples");
+    assert!(passed >= 7 && skipped.iter().all(is_excused), "{skipped:#?}");
 }
 
 pub fn assert_piglit_passes(options: &str) {
@@ -115,10 +117,41 @@ fn amber_and_vkrunner_scripts_pass_on_each_runner() {
 }
 
 #[test]
+#[ignore = "needs glslang, SPIRV-Tools and the scripts"]
+fn scripts_that_draw_pass_on_the_interpreter_and_on_both_chips() {
+    let scripts = drawing_scripts();
+    assert_eq!(run("--on interp --subgroup 64", &scripts), (scripts.len(), Vec::new()));
+    let (passed, _) =
+        run("--on interp --subgroup 32 --check-passes", &Vec::from_iter(scripts.iter().step_by(12).cloned()));
+    assert_eq!(passed, scripts.len().div_ceil(12));
+    for options in [
+        "gfx1100 --subgroup 64",
+        "gfx1100 --subgroup 32 --link",
+        "gfx1030 --subgroup 32",
+        "gfx1030 --subgroup 64 --link",
+    ] {
+        let (passed, skipped) = run(&format!("--imprecise --validate --on {options}"), &scripts);
+        assert!(passed >= 200 && skipped.iter().all(|line| line.ends_with("which the chip lacks")), "{skipped:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs glslang, SPIRV-Tools, lavapipe and the scripts"]
+fn scripts_of_every_stage_but_those_of_rays_draw_on_lavapipe() {
+    let scripts = scripts_where(|cell| cell("stages").contains("vert"));
+    let (passed, skipped) = run("--on vulkan --unoptimised", &scripts);
+    assert!(passed >= 237 && skipped.iter().all(|line| line.ends_with("SRGB for SAMPLED")), "{skipped:#?}");
+    let mesh = [Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside/mesh.vk_shader_test")];
+    ["--on vulkan --unoptimised", "--on vulkan"].into_iter().for_each(|on| assert_eq!(run(on, &mesh), (1, Vec::new())));
+}
+
+#[test]
 #[ignore = "needs glslang and lavapipe"]
 fn our_own_scripts_pass_on_each_runner() {
     on_each_runner(|options| {
-        let (passed, skipped) = run(options, &[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside/scripts")]);
+        let paths = ["tests/outside/scripts", "examples/triangle.amber"]
+            .map(|it| Path::new(env!("CARGO_MANIFEST_DIR")).join(it));
+        let (passed, skipped) = run(options, &paths);
         assert!(passed > 0 && skipped.is_empty(), "{skipped:#?}");
     });
 }

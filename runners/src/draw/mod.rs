@@ -9,6 +9,8 @@ mod raster;
 mod setup;
 mod shading;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

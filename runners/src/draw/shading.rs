@@ -2,7 +2,7 @@
 
 use tepui_core::shader::Sampling;
 
-use super::{Draw, MAX_COLOR_TARGETS, State};
+use super::{Attribute, Draw, MAX_COLOR_TARGETS, State};
 use crate::device::Stop;
 use crate::dispatch::Dispatch;
 
@@ -34,6 +34,17 @@ pub struct VertexBatch<'a> {
     /// `VertexIndex` and `InstanceIndex`, which include the draw's bases.
     pub indices: &'a [u32],
     pub instance: u32,
+}
+
+impl VertexBatch<'_> {
+    /// The channels of a vertex's attribute. Past the end of its buffer, it reads as if all its bits were clear.
+    pub fn fetch(&self, &Attribute { binding, offset, format, .. }: &Attribute, index: u32, memory: &[u8]) -> [u32; 4] {
+        let (buffer, binding) =
+            (&self.draw.vertex_buffers[binding as usize], self.state.vertex_bindings[binding as usize]);
+        let element = if binding.per_instance { self.instance } else { index };
+        let start = element as usize * binding.stride as usize + offset as usize;
+        format.read(memory[buffer.clone()].get(start..start + format.bytes()).unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,7 +9,7 @@ use super::interface::Invocation;
 use super::{Error, GARBAGE, Options, run_with, stages};
 use crate::device::Stop;
 use crate::dispatch::Dispatch;
-use crate::draw::{Attribute, Fragment, Needs, QuadBatch, Shading, Vertex, VertexBatch};
+use crate::draw::{Fragment, Needs, QuadBatch, Shading, Vertex, VertexBatch};
 
 const MOST_PARAMETERS: u32 = 128;
 
@@ -62,7 +62,7 @@ impl Shading for Shaders<'_> {
     fn vertices(&mut self, batch: &VertexBatch, resources: &mut Dispatch) -> Result<Vec<Vertex>, Stop> {
         let attributes = |&index: &u32| batch.state.attributes.iter().map(move |attribute| (attribute, index));
         let fetched =
-            batch.indices.iter().flat_map(attributes).map(|(it, index)| fetch(batch, it, index, &resources.memory));
+            batch.indices.iter().flat_map(attributes).map(|(it, index)| batch.fetch(it, index, &resources.memory));
         let (fetched, mut vertices): (Vec<_>, _) = (fetched.collect(), Vec::new());
         self.run(&self.vertex, Stage::Vertex, Feed::Vertices(batch, &fetched), resources, |it| {
             vertices.push(vertex(it))
@@ -92,20 +92,6 @@ fn runs_per_sample(shader: &ShaderView) -> bool {
         })
     });
     declares || reads
-}
-
-/// Past the end of its buffer, an attribute reads as if all its bits were clear.
-fn fetch(
-    batch: &VertexBatch,
-    &Attribute { binding, offset, format, .. }: &Attribute,
-    index: u32,
-    memory: &[u8],
-) -> [u32; 4] {
-    let (buffer, binding) =
-        (&batch.draw.vertex_buffers[binding as usize], batch.state.vertex_bindings[binding as usize]);
-    let element = if binding.per_instance { batch.instance } else { index };
-    let start = element as usize * binding.stride as usize + offset as usize;
-    format.read(memory[buffer.clone()].get(start..start + format.bytes()).unwrap_or_default())
 }
 
 fn vertex(invocation: &Invocation) -> Vertex {

@@ -143,11 +143,15 @@ impl Script {
     }
 }
 
+fn check_size(size: usize) -> Result<(), Stop> {
+    if size <= LARGEST_BUFFER {
+        Ok(())
+    } else {
+        Err(Stop::Fail(format!("a buffer has at most {LARGEST_BUFFER} bytes")))
+    }
+}
+
 /// Pads a buffer with zeros to at least this size.
 fn grow(buffer: &mut Vec<u8>, size: usize) -> Result<(), Stop> {
-    if size > LARGEST_BUFFER {
-        return Err(Stop::Fail(format!("a buffer has at most {LARGEST_BUFFER} bytes")));
-    }
-    buffer.resize(buffer.len().max(size), 0);
-    Ok(())
+    check_size(size).map(|()| buffer.resize(buffer.len().max(size), 0))
 }

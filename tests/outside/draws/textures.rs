@@ -146,8 +146,9 @@ pub fn scenes() -> Vec<Scene> {
                 Scene::new(format!("{name} {texels} {group}"), vec![plain.clone(), shader(Stage::Fragment, &text)]);
             add_texture(&mut scene, [0; 3], kind);
             add_sampler(&mut scene, [0; 3], !prefix.is_empty(), name.contains("Shadow"));
-            // Vulkan bounds a level of detail only loosely, and lavapipe estimates it.
-            scene.slack = Some(if group == 1 { (0.1, 0.12) } else { (0.02, 0.02) });
+            // Vulkan bounds a level of detail only loosely, and lavapipe estimates it, on cubes unlike hardware.
+            scene.slack =
+                Some(if group == 1 { (0.1, if dim == Dim::Cube { 0.35 } else { 0.12 }) } else { (0.02, 0.02) });
             scenes.push(scene.with_floats(count));
         }
     }
@@ -184,7 +185,7 @@ fn special_scenes(plain: (Stage, tepui_runners::device::Pipeline)) -> Vec<Scene>
             [1, 2].into_iter().for_each(|binding| add_sampler(&mut scene, [0, binding, element], false, false));
         }
         // The code that lavapipe makes for the first crashes.
-Scene { slack: (name != "indexed").then_some((0.1, 0.12)), ..scene }
+        Scene { slack: (name != "indexed").then_some((0.1, 0.12)), ..scene }
     };
     cases.into_iter().map(scene).collect()
 }

@@ -4,7 +4,7 @@ use tepui_core::shader::Dim;
 
 use super::super::data::{Layout, Number, Type};
 use super::super::words::{Lines, Words, unknown};
-use super::super::{Contents, Picture, grow};
+use super::super::{Contents, Picture, check_size, grow};
 use super::Parser;
 use super::structs::Struct;
 use crate::device::Stop;
@@ -55,6 +55,7 @@ impl<'a> Parser<'a> {
     fn buffer_of_structs(&mut self, name: &'a str, members: Struct, mut words: Words<'a>) -> Result<(), Stop> {
         let bytes = if words.eat("SIZE") {
             let count = words.number::<u32>()? as usize * members.scalars.len();
+            check_size(count)?;
             members.encode(std::iter::repeat_n(words.expect("FILL")?.word()?, count))?
         } else {
             words.expect("DATA")?;
@@ -136,6 +137,7 @@ impl<'a> Parser<'a> {
     }
 
     fn initialised(&self, count: usize, ty: Type, mut words: Words) -> Result<Vec<u8>, Stop> {
+        check_size(count.saturating_mul(ty.stride()))?;
         let components = count.saturating_mul(ty.components());
         let mut bytes = match words.word()? {
             "FILL" => ty.encode(std::iter::repeat_n(ty.scalar.parse(words.word()?)?, components))?,

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
 
 use ash::vk::DescriptorType;
-use rspirv::dr::{Instruction, Operand};
+use rspirv::binary::{Consumer, ParseAction, ParseState, parse_bytes};
+use rspirv::dr::{Instruction, ModuleHeader, Operand};
 use rspirv::spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
 use super::context::Context;
@@ -41,15 +42,46 @@ impl Interface {
     }
 }
 
+/// The instructions before the first function. The loader of `rspirv` refuses some valid ones.
+#[derive(Default)]
+struct Declarations(Vec<Instruction>);
+
+impl Consumer for Declarations {
+    fn initialize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_header(&mut self, _: ModuleHeader) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_instruction(&mut self, inst: Instruction) -> ParseAction {
+        if inst.class.opcode == Op::Function {
+            return ParseAction::Stop;
+        }
+        self.0.push(inst);
+        ParseAction::Continue
+    }
+}
+
 fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
-    let module = rspirv::dr::load_bytes(spirv).map_err(|error| Stop::Fail(format!("unreadable SPIR-V: {error}")))?;
-    let decorations = module.annotations.iter().filter_map(|inst| match inst.operands[..] {
+    let mut declarations = Declarations::default();
+    match parse_bytes(spirv, &mut declarations) {
+        Ok(()) | Err(ParseState::ConsumerStopRequested) => {}
+        Err(error) => return Err(Stop::Fail(format!("unreadable SPIR-V: {error}"))),
+    }
+    let all = |op| declarations.0.iter().filter(move |inst| inst.class.opcode == op);
+    let decorations = all(Op::Decorate).filter_map(|inst| match inst.operands[..] {
         [Operand::IdRef(id), Operand::Decoration(kind), Operand::LiteralBit32(value)] => Some(((id, kind), value)),
         [Operand::IdRef(id), Operand::Decoration(kind)] => Some(((id, kind), 0)),
         _ => None,
     });
     let decorations: HashMap<_, _> = decorations.collect();
-    let definitions: HashMap<_, _> = module.types_global_values.iter().map(|inst| (inst.result_id, inst)).collect();
+    let definitions: HashMap<_, _> = declarations.0.iter().map(|inst| (inst.result_id, inst)).collect();
     let operand =
         |inst: &Instruction, index: usize| definitions.get(&Some(inst.operands.get(index)?.id_ref_any()?)).copied();
     let descriptor = |variable: &Instruction| {
@@ -82,10 +114,10 @@ fn interface(spirv: &[u8]) -> Result<Interface, Stop> {
         };
         Some(Ok((slot, kind)))
     };
-    let capabilities = module.capabilities.iter().map(|inst| inst.operands[0].unwrap_capability()).collect();
+    let capabilities = all(Op::Capability).map(|inst| inst.operands[0].unwrap_capability()).collect();
     Ok(Interface {
-        descriptors: module.types_global_values.iter().filter_map(descriptor).collect::<Result<_, _>>()?,
+        descriptors: declarations.0.iter().filter_map(descriptor).collect::<Result<_, _>>()?,
         capabilities,
-        extensions: module.extensions.iter().map(|inst| inst.operands[0].unwrap_literal_string().to_owned()).collect(),
+        extensions: all(Op::Extension).map(|inst| inst.operands[0].unwrap_literal_string().to_owned()).collect(),
     })
 }

@@ -35,6 +35,7 @@ pub fn assert_recorded_pass(options: &str) {
 fn recorded_dispatches_pass_on_the_emulator() {
     assert_recorded_pass("--on gfx1100");
     assert_recorded_pass("--on gfx1100 --imprecise");
+    assert_recorded_pass("--on gfx1030 --imprecise --through-elf");
 }
 
 #[test]
@@ -105,7 +106,7 @@ pub fn assert_piglit_passes(options: &str) {
 /// One test, so that each shader goes through glslang once.
 fn on_each_runner(check: fn(&str)) {
     check("--on vulkan --unoptimised");
-    for options in ["--on interp", "--on gfx1100 --imprecise"] {
+    for options in ["--on interp", "--on gfx1100 --imprecise", "--on gfx1030 --imprecise"] {
         [32, 64].into_iter().for_each(|size| check(&format!("{options} --subgroup {size}")));
     }
 }

@@ -1,4 +1,4 @@
-//! The demos' shaders on the interpreter, before and after the systems for inputs, outputs, textures and pipeline state.
+//! The demos' shaders on the interpreter, before and after the systems for IO, textures and pipeline state.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -297,7 +297,9 @@ fn demos_draw_upside_down() {
 #[test]
 #[ignore = "needs the demos"]
 fn demos_blend_as_the_rasteriser_does() {
-    let system = "{ name = 'lower_blend', targets = [{ format = 'float', bits = [32, 32, 32, 32], write_mask = 0b1101, color = { src = 'src_alpha', dst = 'one_minus_constant_color' }, alpha = { op = 'reverse_subtract', src = 'dst_color', dst = 'one' } }] }";
+    let system = "{ name = 'lower_blend', targets = [{ format = 'float', bits = [32, 32, 32, 32], write_mask = 0b1101,
+        color = { src = 'src_alpha', dst = 'one_minus_constant_color' },
+        alpha = { op = 'reverse_subtract', src = 'dst_color', dst = 'one' } }] }";
     let blend = Some([
         Equation { op: BlendOp::Add, source: Factor::SrcAlpha, destination: Factor::OneMinusConstantColor },
         Equation { op: BlendOp::ReverseSubtract, source: Factor::DstColor, destination: Factor::One },

@@ -67,8 +67,7 @@ impl Snapshot {
             world.spawn((rows, code.flags.clone(), code.order.clone())).id()
         };
         let functions = Functions { entities: view.functions.iter().map(copy).collect(), live: view.functions.len() };
-        let settings =
-            (view.info.clone(), *view.float_controls, view.sizes.clone(), view.usage.clone(), view.specs.clone());
+        let settings = (view.info.clone(), *view.float_controls, view.sizes.clone(), *view.usage, view.specs.clone());
         let tables = (view.types.clone(), view.variables.clone(), view.derefs.clone(), view.io.clone());
         let shader = world.spawn((settings, tables, view.constant_data.clone(), functions)).id();
         Snapshot { world, shader }

@@ -1,4 +1,4 @@
-//! Interprets the IR of a compute shader, of the shaders of a draw, or of one stage on its own, at any point in the schedule.
+//! Interprets the IR of a compute shader, of a draw or of one of its stages, at any point in the schedule.
 //!
 //! The lanes of a subgroup run in lockstep and reconverge maximally. Subgroups take turns, each running to its next
 //! barrier. Nothing here is shared with the systems, so comparing results before and after one tests it. What an

@@ -173,18 +173,18 @@ impl<'a> Run<'a> {
     }
 
     fn clear(&mut self, framebuffer: &Framebuffer, values: ClearValues) -> Result<(), Stop> {
-        let fill = |contents: &mut Contents, (start, grid): (usize, Grid), channels: [f32; 4]| {
-            let is_integer = grid.format.numeric.is_integer();
-            let texel = grid.format.encode(channels.map(|it| if is_integer { it as u32 } else { it.to_bits() }));
+        let fill = |contents: &mut Contents, (start, grid): (usize, Grid), channels: [u32; 4]| {
+            let texel = grid.format.encode(channels);
             let texels = contents.bytes[start..][..grid.bytes()].chunks_mut(grid.format.bytes());
             texels.for_each(|bytes| bytes.copy_from_slice(&texel.to_le_bytes()[..bytes.len()]));
         };
         for &Surface { buffer, level } in framebuffer.colors.iter().flatten() {
             let surface = self.buffers[buffer].surface(level)?;
-            fill(&mut self.buffers[buffer], surface, values.color);
+            // As in Amber and VkRunner, integers are given the bits of the floats.
+            fill(&mut self.buffers[buffer], surface, values.color.map(f32::to_bits));
         }
         if let Some(contents) = framebuffer.depth_stencil.map(|buffer| &mut self.buffers[buffer]) {
-            for (plane, value) in contents.planes().into_iter().zip([values.depth, values.stencil.into()]) {
+            for (plane, value) in contents.planes().into_iter().zip([values.depth.to_bits(), values.stencil.into()]) {
                 plane.into_iter().for_each(|plane| fill(contents, plane, [value; 4]));
             }
         }

@@ -52,7 +52,8 @@ fn attributes() -> Vec<Scene> {
         let declared = each(&|at, prefix| format!("IN({}) {prefix}vec4 a{at};", at + 3));
         let (copied, count) = (each(&|at, _| format!("w[{at}] = vec4(a{at});")), formats.len());
         let vertex = format!(
-            "IN(0) vec4 position; {declared} OUT(0) flat vec4 w[{count}]; void main() {{ gl_Position = position; {copied} }}"
+            "IN(0) vec4 position; {declared} OUT(0) flat vec4 w[{count}]; void main() {{ gl_Position = position;
+             {copied} }}"
         );
         let fragment = format!("IN(0) flat vec4 w[{count}]; OUT(0) vec4 o[{count}]; void main() {{ o = w; }}");
         let mut scene = scene(&format!("attributes from {}", formats[0]), &vertex, &fragment).with_floats(count);
@@ -109,9 +110,11 @@ fn varyings() -> Vec<Scene> {
         barycentric,
         passing(
             "modes",
-            "IO(0) noperspective vec3 n; IO(1) flat ivec2 f; IO(2) vec2 unused; IO(3) float one; IO(5) flat vec2 known; IO(7) mat2x3 m;",
+            "IO(0) noperspective vec3 n; IO(1) flat ivec2 f; IO(2) vec2 unused; IO(3) float one;
+             IO(5) flat vec2 known; IO(7) mat2x3 m;",
             4,
-            "n = a.xyz; f = ivec2(100.0 * b.xy) - 50; unused = b.zw; one = 1.0; known = vec2(0.25, a.w); m = mat2x3(a.xyz, b.xyz);",
+            "n = a.xyz; f = ivec2(100.0 * b.xy) - 50; unused = b.zw; one = 1.0; known = vec2(0.25, a.w);
+             m = mat2x3(a.xyz, b.xyz);",
             "o[0] = vec4(n, one); o[1] = vec4(f, known); o[2] = vec4(m[1], m[0].y); o[3] = gl_FragCoord;",
         ),
         passing(
@@ -119,29 +122,35 @@ fn varyings() -> Vec<Scene> {
             "layout(location = 0, component = 1) WAY vec2 p; layout(location = 0, component = 3) WAY float q;
              layout(location = 1, component = 2) WAY flat uint r; IO(2) vec2 all[4];",
             3,
-            "p = a.xy; q = b.x; r = gl_VertexIndex; for (int i = 0; i < 4; i++) all[(i + gl_VertexIndex) % 4] = a.zw * float(i);",
-            "o[0] = vec4(p, q, r); o[1] = all[r % 4].xyxy; o[2] = interpolateAtOffset(all[int(gl_FragCoord.x) % 4], vec2(0.25, -0.125)).xyxy;",
+            "p = a.xy; q = b.x; r = gl_VertexIndex; for (int i = 0; i < 4;
+             i++) all[(i + gl_VertexIndex) % 4] = a.zw * float(i);",
+            "o[0] = vec4(p, q, r); o[1] = all[r % 4].xyxy;
+             o[2] = interpolateAtOffset(all[int(gl_FragCoord.x) % 4], vec2(0.25, -0.125)).xyxy;",
         ),
         passing(
             "widths",
             "IO(0) f16vec3 h; IO(1) flat i16vec2 s; IO(2) flat uint16_t t; IO(3) flat dvec3 d; IO(5) flat int64_t l;",
             3,
-            "h = f16vec3(a.xyz); s = i16vec2(b.xy * 100.0 - 50.0); t = uint16_t(60000.0 * b.z); d = dvec3(b.xyz) / 3.0; l = int64_t(gl_VertexIndex - 9) << 33;",
+            "h = f16vec3(a.xyz); s = i16vec2(b.xy * 100.0 - 50.0); t = uint16_t(60000.0 * b.z);
+             d = dvec3(b.xyz) / 3.0; l = int64_t(gl_VertexIndex - 9) << 33;",
             "o[0] = vec4(h, t); o[1] = vec4(s, l >> 30, 0); o[2] = vec4(d, 0);",
         ),
         passing(
             "distances",
             "WAY float gl_ClipDistance[5]; WAY float gl_CullDistance[2];",
             2,
-            "gl_ClipDistance = float[](a.x - 0.2, a.y, 1.0, b.x, b.y - 0.3); gl_CullDistance = float[](b.w, a.w - 0.6);",
-            "o[0] = vec4(gl_ClipDistance[0], gl_ClipDistance[4], gl_CullDistance[0], gl_CullDistance[1]); o[1] = vec4(gl_ClipDistance[gl_PrimitiveID % 5]);",
+            "gl_ClipDistance = float[](a.x - 0.2, a.y, 1.0, b.x, b.y - 0.3);
+             gl_CullDistance = float[](b.w, a.w - 0.6);",
+            "o[0] = vec4(gl_ClipDistance[0], gl_ClipDistance[4], gl_CullDistance[0], gl_CullDistance[1]);
+             o[1] = vec4(gl_ClipDistance[gl_PrimitiveID % 5]);",
         ),
     ]);
     let mut indexed = passing(
         "indices",
         "IO(0) flat ivec4 f; IO(1) flat int d;",
         2,
-        "f = ivec4(gl_VertexIndex, gl_InstanceIndex, gl_BaseVertex, gl_BaseInstance); d = gl_DrawID; gl_Position.x *= 0.3 * float(gl_InstanceIndex);",
+        "f = ivec4(gl_VertexIndex, gl_InstanceIndex, gl_BaseVertex, gl_BaseInstance); d = gl_DrawID;
+        gl_Position.x *= 0.3 * float(gl_InstanceIndex);",
         "o[0] = vec4(f); o[1] = vec4(d, gl_PrimitiveID, gl_FrontFacing, gl_Layer);",
     );
     let indices: Vec<_> = (0..VERTICES).flat_map(|_| indexed.rng.u16(..VERTICES as u16).to_le_bytes()).collect();
@@ -172,20 +181,23 @@ fn fragments() -> Vec<Scene> {
         (scene.pipeline.state.depth.test, scene.pipeline.state.depth.compare) = (true, CompareOp::Greater);
         scene
     };
-    let helpers = "atomicAdd(counts[0], 1); bool was = gl_HelperInvocation; if ((int(gl_FragCoord.x) + gl_PrimitiveID) % 3 == 0) demote;
+    let helpers = "atomicAdd(counts[0], 1); bool was = gl_HelperInvocation;
+    if ((int(gl_FragCoord.x) + gl_PrimitiveID) % 3 == 0) demote;
         atomicAdd(counts[1], 1); float h = float(helperInvocationEXT());
         o[0] = vec4(dFdxFine(h), dFdyFine(float(was)), dFdyFine(u.x), subgroupQuadSwapDiagonal(v.x));";
     let looped = "o[0] = u; [[dont_unroll]] for (int i = 0; i < 5; i++) { atomicAdd(counts[i % 4], 1);
         if ((int(gl_FragCoord.y) * 3 + int(gl_FragCoord.x)) % 11 == i) discard; o[0] += v; }";
 
-    let two = "layout(location = 0, index = 0) out vec4 o; layout(location = 0, index = 1) out vec4 p; void main() { o = u; p = v; }";
+    let two = "layout(location = 0, index = 0) out vec4 o; layout(location = 0, index = 1) out vec4 p;
+    void main() { o = u; p = v; }";
     let mut dual = scene("two sources", PLAIN_VERTEX, &format!("{UV} {two}")).with_floats(1);
     let equation =
         Equation { source: Factor::Src1Color, destination: Factor::OneMinusSrc1Alpha, ..Equation::default() };
     dual.pipeline.state.colors[0].as_mut().unwrap().blend = Some([equation; 2]);
 
     let narrow = "OUT(0) f16vec4 h; OUT(1) i16vec4 s; OUT(2) u16vec4 t; OUT(3) f16vec4 n;
-        void main() { h = n = f16vec4(u); s = i16vec4(gl_FragCoord.xyxy) - 9s; t = u16vec4(gl_FragCoord.yxyx) * 3000us; }";
+        void main() { h = n = f16vec4(u); s = i16vec4(gl_FragCoord.xyxy) - 9s;
+        t = u16vec4(gl_FragCoord.yxyx) * 3000us; }";
     let mut narrow = scene("narrow outputs", PLAIN_VERTEX, &format!("{UV} {narrow}"));
     for name in ["R16G16B16A16_SFLOAT", "R32G32B32A32_SINT", "R16G16B16A16_UINT", "R8G8B8A8_UNORM"] {
         narrow.add_color(format(name));
@@ -215,14 +227,16 @@ fn fragments() -> Vec<Scene> {
             4,
             3,
             "IN(0) sample vec4 u; IN(1) sample noperspective vec4 v;",
-            "o[0] = u * float(gl_SampleID) + v; o[1] = vec4(gl_SamplePosition * float(gl_SampleID), gl_SampleMaskIn[0], 0); o[2] = gl_FragCoord.xyzz;",
+            "o[0] = u * float(gl_SampleID) + v;
+             o[1] = vec4(gl_SamplePosition * float(gl_SampleID), gl_SampleMaskIn[0], 0); o[2] = gl_FragCoord.xyzz;",
         ),
         shading(
             "chosen samples",
             4,
             2,
             UV,
-            "o[0] = interpolateAtSample(u, int(gl_FragCoord.x) % 4); o[1] = interpolateAtSample(v, 2) + interpolateAtOffset(u, vec2(-0.25, 0.125));",
+            "o[0] = interpolateAtSample(u, int(gl_FragCoord.x) % 4);
+             o[1] = interpolateAtSample(v, 2) + interpolateAtOffset(u, vec2(-0.25, 0.125));",
         ),
         Scene {
             slack: None,

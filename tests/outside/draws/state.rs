@@ -76,7 +76,7 @@ pub fn scenes() -> Vec<Scene> {
     let geometry = (0..25).map(|index| {
         let mut scene = start("geometry", index, "R32G32B32A32_SFLOAT");
         vary_geometry(&mut scene, index);
-        // Vulkan lets lines differ and points reach beyond the viewport, and the vertices that clipping makes are snapped.
+        // Vulkan lets lines differ and points reach beyond the viewport, and clipping snaps new vertices.
         let is_exact = index % 10 < 5 && !(10..15).contains(&index) && index < 20;
         Scene { slack: Some(if is_exact { (2e-3, 0.0) } else { (0.05, 0.1) }), ..scene }
     });

@@ -165,11 +165,13 @@ fn special_scenes(plain: (Stage, tepui_runners::device::Pipeline)) -> Vec<Scene>
             o[1] = textureLod(both[nonuniformEXT(i.y)], u.zw, v.y) + texelFetch(textures[nonuniformEXT(i.y)], i, 1);
             o[2] = texture(both[nonuniformEXT(i.x)], 3.0 * u.xy);
             o[3] = vec4(0);
-            for (int n = 0; n < 1 + gl_PrimitiveID % 3; n++) o[3] += texture(sampler2D(textures[1], samplers[2]), u.xy + 0.02 * o[3].xy);
+            for (int n = 0; n < 1 + gl_PrimitiveID % 3;
+             n++) o[3] += texture(sampler2D(textures[1], samplers[2]), u.xy + 0.02 * o[3].xy);
         }";
     let in_vertices = "layout(binding = 2) uniform sampler2D both[3]; IN(0) vec4 position; IN(1) vec4 a; IN(2) vec4 b;
         OUT(0) vec4 u; OUT(1) vec4 v;
-        void main() { gl_Position = position; u = texture(both[0], a.xy); v = textureLod(both[nonuniformEXT(gl_VertexIndex % 3)], b.xy, a.z); }";
+        void main() { gl_Position = position; u = texture(both[0], a.xy);
+        v = textureLod(both[nonuniformEXT(gl_VertexIndex % 3)], b.xy, a.z); }";
     let after_demoting = "layout(binding = 2) uniform sampler2D both[3]; IN(0) vec4 u; IN(1) vec4 v; OUT(0) vec4 o[4];
         void main() {
             vec4 first = texture(both[0], u.xy);

@@ -115,18 +115,21 @@ impl<'a> Parser<'a> {
 
     fn vertex_data(&self, mut words: Words, arrays: &mut Geometry) -> Result<(), Stop> {
         let (data, location) = (find(&self.buffers, &mut words)?, words.expect("LOCATION")?.number()?);
-        let (mut format, mut offset, mut stride, mut per_instance) = (data.format, 0, None, false);
+        let (mut format, mut ty, mut offset, mut stride, mut per_instance) = (data.format, data.ty, 0, None, false);
         while let Some(option) = words.next() {
             match option {
                 "RATE" => per_instance = words.word()? == "instance",
-                "FORMAT" => format = Format::named(words.word()?),
+                "FORMAT" => {
+                    let name = words.word()?;
+                    (format, ty) = (Format::named(name), Type::named(name, Layout::default())?);
+                }
                 "OFFSET" => offset = words.number()?,
                 "STRIDE" => stride = Some(words.number()?),
                 other => return Err(unknown(other)),
             }
         }
         let format = format.ok_or_else(|| Stop::unsupported("vertices of this type"))?;
-        let (stride, binding) = (stride.unwrap_or(data.ty.stride() as u32), arrays.vertex_buffers.len() as u32);
+        let (stride, binding) = (stride.unwrap_or(ty.stride() as u32), arrays.vertex_buffers.len() as u32);
         arrays.attributes.retain(|earlier| earlier.location != location);
         arrays.attributes.push(Attribute { location, binding, offset, format });
         arrays.vertex_buffers.push((data.buffer, VertexBinding { stride, per_instance }));

@@ -1,4 +1,5 @@
 //! Every ALU and subgroup op, at every size, gives the same bits after the systems that lower it as before them.
+//! Blending in the shader gives what the rasteriser does.
 
 #[expect(dead_code, reason = "other tests use the rest")]
 mod common;
@@ -9,6 +10,8 @@ use tepui_core::op::Kind;
 use tepui_core::op::eval::{decode_float, encode_float, mask};
 use tepui_core::{Class, Op, Shape};
 use tepui_runners::dispatch::Dispatch;
+use tepui_runners::draw::{self, BlendOp, ColorState, Equation, Factor, LogicOp, State};
+use tepui_runners::texel::{Format, Numeric};
 use tepui_systems::SCHEDULE;
 
 const INVOCATIONS: usize = 1024;
@@ -180,5 +183,76 @@ fn check_subgroup_ops(schedule: &str) {
                 ]
             });
         }
+    }
+}
+
+/// A variant's name as options spell it.
+fn snake_case(variant: impl std::fmt::Debug) -> String {
+    let name = format!("{variant:?}");
+    let words = name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
+    words.skip(1).collect()
+}
+
+#[test]
+fn lower_blend_gives_what_the_rasteriser_does() {
+    const SHADER: &str = "shader fragment\nfn main {
+        %first: b32x4 = load_input 0, base=0 location=0 slots=1
+        %second: b32x4 = load_input 0, base=1 location=1 slots=1
+        store_output 0, %first, base=0 location=0 slots=1
+        store_output 0, %second, base=1 location=0 slots=1 blend_index=1\n}";
+    const LOGIC_OPS: [(u8, &str); 6] =
+        [(2, "and_reverse"), (4, "and_inverted"), (6, "xor"), (10, "invert"), (13, "or_inverted"), (14, "nand")];
+    let formats = ["R8G8B8A8_UNORM", "R8G8B8A8_SNORM", "R8G8B8A8_SRGB", "R16G16_UNORM", "R8G8_SINT", "R16_UINT"];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for name in formats.into_iter().chain(["R32G32B32A32_SFLOAT", "A2B10G10R10_UNORM_PACK32"]).cycle().take(400) {
+        let (format, write_mask) = (Format::named(name).unwrap(), rng.u8(..16) | rng.u8(..16));
+        let blend = [(); 2].map(|()| {
+            let [source, destination] = [(); 2].map(|()| Factor::from_repr(rng.usize(..19)).unwrap());
+            Equation { op: BlendOp::from_repr(rng.usize(..5)).unwrap(), source, destination }
+        });
+        let logic_op = LOGIC_OPS.get(rng.usize(..20));
+        let [first, second, constant, old] = [(); 4].map(|()| {
+            [(); 4]
+                .map(|()| if format.numeric.is_integer() { rng.u32(..128) } else { (3.0 * rng.f32() - 1.5).to_bits() })
+        });
+        let (old, logic) = (format.encode(old), logic_op.map(|it| LogicOp(it.0)));
+        let state = State { logic_op: logic, blend_constant: constant.map(f32::from_bits), ..State::default() };
+        let mut expected = old.to_le_bytes()[..format.bytes()].to_vec();
+        let sources = [first, second].map(|color| color.map(Some));
+        draw::blend(&state, &ColorState { format, blend: Some(blend), write_mask }, sources, &mut expected);
+
+        let [color, alpha] = blend.map(|Equation { op, source, destination }| {
+            format!(
+                "{{ op = '{}', src = '{}', dst = '{}' }}",
+                snake_case(op),
+                snake_case(source),
+                snake_case(destination)
+            )
+        });
+        let (kind, bits) = (snake_case(format.numeric), [0, 1, 2, 3].map(|at| format.widths.get(at).unwrap_or(&0)));
+        let target =
+            format!("format = '{kind}', bits = {bits:?}, write_mask = {write_mask}, color = {color}, alpha = {alpha}");
+        let options = format!(
+            "{} targets = [{{ {target} }}]",
+            logic_op.map_or(String::new(), |it| format!("logic_op = '{}',", it.1))
+        );
+        let mut shader = Loaded::parse(SHADER).unwrap();
+        shader
+            .run(&format!("[[stage]]\nname = 'test'\nsystems = [{{ name = 'lower_blend', {options} }}]"), None)
+            .unwrap();
+        let given = [("0", first), ("1", second), ("blend_constant", constant), ("0 framebuffer", format.decode(old))];
+        let inputs = tepui_runners::interp::Inputs(given.map(|(name, words)| (name.to_owned(), words.to_vec())).into());
+        let outputs = common::Results::of(&shader.view(), &Dispatch::default(), &inputs).unwrap().outputs;
+        let actual = format.decode(format.encode(outputs[0]["0"].map(Option::unwrap)));
+        let is_near = |(a, b): (u32, u32)| {
+            a == b
+                || !format.numeric.is_integer()
+                    && (f32::from_bits(a) - f32::from_bits(b)).abs()
+                        < if format.numeric == Numeric::Float { 1e-5 } else { 1e-3 }
+        };
+        assert!(
+            actual.into_iter().zip(format.read(&expected)).all(is_near),
+            "{options}: {actual:x?}, not {expected:x?}"
+        );
     }
 }

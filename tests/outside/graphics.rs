@@ -163,7 +163,8 @@ fn demos_change_in_lower_alu_only_by_dividing_through_reciprocals() {
 #[ignore = "needs the demos"]
 fn demos_keep_their_results_through_the_io_and_texture_systems() {
     let systems = "'inline_functions', 'split_var_copies', 'lower_var_copies',
-        { name = 'lower_system_values', derive = ['vertex_index', 'instance_index', 'sample_position', 'tess_coord_z'] },
+        { name = 'lower_system_values', derive = [
+            'vertex_index', 'instance_index', 'sample_position', 'tess_coord_z'] },
         'gather_info', { name = 'lower_io', split_64_bit = true }, 'lower_io_to_scalar', 'io_add_const_offset_to_base',
         'lower_color_inputs', 'lower_indirect_inputs',
         { name = 'lower_tex', projection = true, gradients = true, fetch_offsets = true, sample_offsets = true },

@@ -36,9 +36,9 @@ impl Subgroup<'_> {
                 _ => self.filter(&tex, texture, takes_derivatives, lane, memories)?,
             };
             let channels = usize::from(shape.components - u8::from(tex.sparse));
-            for component in 0..shape.components.into() {
-                // Every texel is resident, which has the code 0.
-                let word = if component < channels { result[component].into() } else { 0 };
+            // Every texel is resident, which has the code 0.
+            let words = result[..channels].iter().map(|&word| u64::from(word)).chain(tex.sparse.then_some(0));
+            for (component, word) in words.enumerate() {
                 let value = match shape.bits {
                     16 if tex.image.texel.kind == ScalarKind::Float => {
                         eval::encode_float(eval::decode_float(word, 32), 16)

@@ -161,7 +161,8 @@ fn special_scenes(plain: (Stage, tepui_runners::device::Pipeline)) -> Vec<Scene>
         layout(binding = 2) uniform sampler2D both[]; IN(0) vec4 u; IN(1) vec4 v; OUT(0) vec4 o[4];
         void main() {
             ivec2 i = ivec2(gl_FragCoord.xy) % 3;
-            o[0] = textureLod(nonuniformEXT(sampler2D(textures[nonuniformEXT(i.x)], samplers[nonuniformEXT(i.y)])), u.xy, v.x);
+            o[0] = textureLod(nonuniformEXT(sampler2D(textures[nonuniformEXT(i.x)], samplers[nonuniformEXT(i.y)])),
+                u.xy, v.x);
             o[1] = textureLod(both[nonuniformEXT(i.y)], u.zw, v.y) + texelFetch(textures[nonuniformEXT(i.y)], i, 1);
             o[2] = texture(both[nonuniformEXT(i.x)], 3.0 * u.xy);
             o[3] = vec4(0);

@@ -14,6 +14,8 @@ pub enum Edit {
     Keep,
     /// It goes, and its users read this value.
     Replace(Def),
+    /// Likewise, and the later users of an earlier instruction read the second value.
+    ReplaceBoth(Def, Inst, Def),
     /// It goes. It has no result, or no users.
     Remove,
 }
@@ -143,11 +145,14 @@ impl Scratch {
             match edit(b, inst)? {
                 Edit::Keep => b.keep(inst, op),
                 Edit::Remove => progress = true,
-                Edit::Replace(value) => {
+                outcome @ (Edit::Replace(value) | Edit::ReplaceBoth(value, ..)) => {
                     if self.replacements.is_empty() {
                         self.replacements.extend((0..rows).map(Def));
                     }
                     self.replacements[inst.index()] = value;
+                    if let Edit::ReplaceBoth(_, earlier, value) = outcome {
+                        self.replacements[earlier.index()] = value;
+                    }
                     progress = true;
                 }
             }

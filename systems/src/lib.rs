@@ -15,6 +15,7 @@ use tepui_core::schedule::SystemInfo;
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     control::inline_functions [FUNCTIONS CALL] "Inlines every call, and drops all functions but the entry point";
     control::unroll_loops [LOOP] "Unrolls loops whose iterations can be counted";
+    control::opt_licm [CONTROL] "Moves invariant arithmetic out of loops, and loads of inputs out of branches";
     control::opt_dce [] "Removes instructions and control flow that no effect depends on";
     ssa::lower_vars_to_ssa [LOCAL_VARIABLE] "Turns local variables with constant paths into SSA values";
     ssa::convert_from_ssa [] "Replaces phis, or all values, by registers";
@@ -53,6 +54,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     memory::lower_image_derefs [IMAGE TEXTURE RAY] "Turns derefs of images, samplers and other descriptors into resources";
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
     memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
+    memory::opt_load_store_vectorize [MEMORY] "Joins loads and stores of neighbouring bytes";
     memory::lower_descriptors [RESOURCE] "Turns sets and bindings into offsets in a driver's tables";
     memory::lower_non_uniform_access [NON_UNIFORM] "Loops over the descriptors that differ between lanes";
     alu::lower_alu_to_scalar [] "Splits vector instructions and phis into scalars, and simplifies everything again";
@@ -63,6 +65,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     alu::lower_int64 [BITS_64] "Builds 64-bit integer arithmetic from 32-bit halves";
     alu::lower_doubles [BITS_64] "Builds division, roots and rounding of doubles from sums, products and comparisons";
     alu::opt_idiv_const [ALU] "Replaces division by a constant by multiplication and shifts";
+    alu::opt_pack_16 [BITS_16] "Does pairs of half-precision operations as vectors of two";
     alu::lower_subgroups [SUBGROUP] "Reduces subgroup operations to those on 32 bits";
     alu::lower_alu [ALU] "Expands division, and the 8-, 16- and 64-bit ops that hardware lacks";
 };

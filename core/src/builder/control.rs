@@ -244,7 +244,8 @@ impl Builder {
         if self.control.reachable {
             let arms = &self.insts()[start + 1..];
             let can_speculate = |&inst: &Inst| inst == middle || self.is_cheap(inst);
-            if arms.len() <= FLATTEN_LIMIT + 1 && arms.iter().all(can_speculate) {
+            let is_work = |&&inst: &&Inst| self.op(inst).is(Class::ALU) && !matches!(self.op(inst), Op::FNeg | Op::FAbs);
+            if arms.len() <= 4 * FLATTEN_LIMIT && arms.iter().all(can_speculate) && arms.iter().filter(is_work).count() <= FLATTEN_LIMIT {
                 return self.flatten(start, middle, condition, values);
             }
             if let &[first, second] = arms
@@ -334,7 +335,8 @@ impl Builder {
     fn is_cheap(&self, inst: Inst) -> bool {
         let op = self.op(inst);
         let divides = matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod);
-        matches!(op, Op::Vec | Op::Extract) || op.is(Class::ALU) && !divides
+        let is_at_hand = op == Op::SystemValue || op == Op::LoadPushConstant && self.op(self.operand(inst, 0)) == Op::Const;
+        matches!(op, Op::Vec | Op::Extract) || op.is(Class::ALU) && !divides || is_at_hand
     }
 
     fn push_frame(&mut self, kind: Kind, opener: Option<(Inst, usize)>) -> Label {

@@ -14,6 +14,7 @@ mod lower_int64;
 mod lower_matrices;
 mod lower_subgroups;
 mod opt_idiv_const;
+mod opt_pack_16;
 
 pub use lower_alu::lower_alu;
 pub use lower_alu_to_scalar::lower_alu_to_scalar;
@@ -25,3 +26,4 @@ pub use lower_int64::lower_int64;
 pub use lower_matrices::lower_matrices;
 pub use lower_subgroups::lower_subgroups;
 pub use opt_idiv_const::opt_idiv_const;
+pub use opt_pack_16::opt_pack_16;

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes};
-use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Op, Progress, Result, Rewriter, View};
+use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Inst, Op, Progress, Result, Rewriter, View};
 
 use super::trip_count::Simulation;
 
@@ -52,6 +52,21 @@ struct Loop {
     size: usize,
     weight: usize,
     indexes_local_array: bool,
+}
+
+impl Loop {
+    /// Otherwise its count is only a bound, which it may seldom reach.
+    fn has_one_exit(&self, source: &Tables) -> bool {
+        let opener = source.insts()[self.start];
+        let leaves = |&&inst: &&Inst| source.op(inst) == Op::Break && source.attr::<Inst>(inst) == opener;
+        let mut exits = source.insts()[self.start..self.end].iter().filter(leaves);
+        let is_plain = |&exit: &Inst| {
+            let condition = source.operand(exit, 0);
+            let condition = source.matches(condition, Op::Not).map_or(condition, |[negated]| negated);
+            !matches!(source.op(condition), Op::And | Op::Or)
+        };
+        exits.next().is_some_and(is_plain) && exits.next().is_none()
+    }
 }
 
 #[derive(Default)]
@@ -143,7 +158,7 @@ impl Unroller {
         } else if hints.contains(Flags::UNROLL) {
             within((REQUESTED_ITERATIONS, self.options.requested_size), found.size)
         } else {
-            within(if found.indexes_local_array { INDEXING } else { PLAIN }, found.weight)
+            within(if found.indexes_local_array && found.has_one_exit(source) { INDEXING } else { PLAIN }, found.weight)
         };
         let Loop { start, end, .. } = found;
         Simulation { source, positions: &self.positions, start, end, copier: &mut self.copier, b }.repeats(limit)

@@ -150,3 +150,12 @@ impl UniformBindings {
         if is_uniform { Modes::UNIFORM } else { Modes::STORAGE }
     }
 }
+
+/// Whether it loads dwords that are the same for every invocation, as a scalar unit can.
+#[inline]
+pub fn is_uniform_load(code: &impl View, inst: Inst) -> bool {
+    let flags = code.flags(inst) & (Flags::REORDERABLE | Flags::VOLATILE | Flags::COHERENT);
+    code.op(inst) == Op::LoadBuffer
+        && (flags, code.bits(inst), code.op(code.operand(inst, 1))) == (Flags::REORDERABLE, 32, Op::Const)
+        && code.attr::<Memory>(inst).alignment() >= 4
+}

@@ -8,10 +8,10 @@ use tepui_core::op::{AtomicOp, Memory};
 use tepui_core::shader::{Info, MemorySizes, Modes, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Inst, Progress, Result, Rewriter, Shape, View};
 
-use super::access::{Access, Kind, UniformBindings, memory_of};
+use super::access::{Access, Kind, UniformBindings, is_uniform_load, memory_of};
 use super::address::aligned_to;
 
-/// What a back end takes. The defaults are RDNA's.
+/// What a back end takes. The defaults suit RDNA.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
@@ -32,6 +32,8 @@ pub struct Options {
     single_dwords: Modes,
     /// Whether two, three and four dwords can be moved at once.
     vectors: [bool; 3],
+    /// Whether any number of dwords can be loaded at a constant offset in a buffer that never changes.
+    wide_uniform_loads: bool,
 }
 
 impl Default for Options {
@@ -42,6 +44,7 @@ impl Default for Options {
             natural_alignment: Modes::empty(),
             single_dwords: Modes::empty(),
             vectors: [true; 3],
+            wide_uniform_loads: false,
             unaligned: Modes::STORAGE | Modes::GLOBAL | Modes::LOCAL,
             dword_loads: Modes::UNIFORM | Modes::PUSH_CONSTANT | Modes::CONSTANT,
             shared_alignments: [4, 4, 16, 8],
@@ -126,6 +129,9 @@ impl Target<'_> {
         let (op, options) = (code.op(inst), self.options);
         let mode = memory_of(op).unwrap_or_else(|| self.uniform_bindings.mode_of(code, code.operand(inst, 0)));
         if !options.modes.intersects(mode) || op.class().contains(Class::READS | Class::EFFECT) {
+            return None;
+        }
+        if options.wide_uniform_loads && is_uniform_load(code, inst) {
             return None;
         }
         let is_store = code.shape(inst).is_void();

@@ -131,6 +131,11 @@ impl Scratch {
                 delays.forget();
                 continue;
             }
+            // What a load has as data is there only to be tracked.
+            if inst.src[3] != Reg::NONE && inst.op.info().has(Flags::LOAD) {
+                emit(kernel, &Inst { src: [inst.src[0], inst.src[1], inst.src[2], Reg::NONE], ..*inst });
+                continue;
+            }
             emit(kernel, inst);
             if inst.op == s_getpc_b64 {
                 program_counter = Some(kernel.words.len());

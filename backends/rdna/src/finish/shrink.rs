@@ -1,7 +1,7 @@
 //! Chooses the shortest encoding that an instruction's operands allow.
 
 use super::Placed;
-use crate::isa::{Flags, Form, Format, Inst, Modifiers, Opcode, OperandType, Reg};
+use crate::isa::{Flags, Form, Format, ImageFields, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
 
 #[inline]
 pub(super) fn shrink(placed: &mut Placed) {
@@ -27,8 +27,13 @@ pub(super) fn shrink(placed: &mut Placed) {
                 *inst = Inst { imm: short.into(), ..Inst::with(Opcode::s_movk_i32, &inst.dst[..1], &[]) };
             }
         }
-        // A sparse load names its zeroed result as data only for allocation's sake.
-        Format::Mimg if info.has(Flags::LOAD) => (inst.src[3], placed.src_dwords[3]) = (Reg::NONE, 0),
+        // In the place of data, a load names its zeroed result if it is sparse, or else a second address.
+        Format::Mimg if info.has(Flags::LOAD) && inst.src[3] != Reg::NONE && !inst.memory.contains(MemoryFlags::TFE) => {
+            if inst.src[3].0 != inst.src[1].0 + 1 {
+                inst.imm = ImageFields { scattered: true, ..ImageFields::unpack(inst.imm) }.pack();
+                inst.literal = u32::from(inst.src[3].0 - Reg::vgpr(0).0);
+            }
+        }
         _ => {}
     }
 }

@@ -24,8 +24,8 @@ pub struct Construct {
 pub struct Survey {
     /// How often each value is read, up to 255.
     pub uses: Vec<u8>,
-    /// A bit for each component that is read, if the shader has inputs or textures.
-    pub components_read: Vec<u8>,
+    /// A bit for each component that is read, of a vector that is loaded.
+    pub components_read: Vec<u16>,
     /// In the order in which they open.
     pub constructs: Vec<Construct>,
     /// The bindings and elements of the descriptors that constant indices name, in the order of their first use.
@@ -147,8 +147,7 @@ impl Survey {
         self.uses.clear();
         self.uses.resize(code.rows(), 0);
         self.components_read.clear();
-        self.components_read
-            .resize(if code.classes().intersects(Class::IO | Class::TEXTURE) { code.rows() } else { 0 }, 0);
+        self.components_read.resize(code.rows(), 0);
         self.constructs.clear();
         self.descriptors.clear();
         self.bindings.clear();
@@ -184,10 +183,8 @@ impl Survey {
     }
 
     fn note(&mut self, code: &Tables, position: usize, inst: Inst, op: Op) {
-        if !self.components_read.is_empty() {
-            let components = if op == Op::Extract { 1 << code.attr::<u32>(inst).min(7) } else { u8::MAX };
-            code.operands(inst).iter().for_each(|operand| self.components_read[operand.index()] |= components);
-        }
+        let components = if op == Op::Extract { 1 << code.attr::<u32>(inst).min(15) } else { u16::MAX };
+        code.operands(inst).iter().for_each(|operand| self.components_read[operand.index()] |= components);
         match op {
             Op::Block | Op::If | Op::Loop => {
                 self.open.push(self.constructs.len());

@@ -84,6 +84,8 @@ impl Selector<'_> {
         }
         let opcode = plain_opcode(op, bits).ok_or_else(|| self.refuse(inst))?;
         let result = match op {
+            Op::FSat | Op::FMul if let Some(result) = self.as_output_modifier(inst, op) => result,
+            Op::FMin | Op::FMax if let Some(result) = self.of_three(inst, op) => result,
             Op::FAdd => self.add(inst, opcode),
             Op::FFma => {
                 let [a, b, c] = self.ir.args(inst);
@@ -145,7 +147,7 @@ impl Selector<'_> {
 
     /// Takes negations and absolute values off a float: the rest, then `neg` and `abs`.
     #[inline]
-    fn strip_modifiers(&self, mut def: Def) -> (Def, bool, bool) {
+    pub(super) fn strip_modifiers(&self, mut def: Def) -> (Def, bool, bool) {
         let mut strip = |op| self.ir.matches(def, op).map(|[inner]| def = inner).is_some();
         let (neg, abs) = (strip(Op::FNeg), strip(Op::FAbs));
         (def, neg, abs)
@@ -174,6 +176,9 @@ impl Selector<'_> {
         if let Some((operands, negated)) = fusable((y, x)).or_else(|| fusable((x, y))) {
             return self.fma(operands, negated);
         }
+        if let Some(result) = self.add_to_chain(inst, x, y).or_else(|| self.add_to_chain(inst, y, x)) {
+            return result;
+        }
         let [x, y] = [self.float_source(x), self.float_source(y)];
         let subtract = if opcode == v_add_f32 { v_sub_f32 } else { v_sub_f16 };
         match (x.neg, y.neg) {
@@ -185,10 +190,15 @@ impl Selector<'_> {
 
     /// Halves that are widened only to be multiplied and added are read as they are.
     fn fma(&mut self, operands: [Def; 3], negates_product: bool) -> Source {
+        self.fma_onto(&operands, ZERO, negates_product)
+    }
+
+    /// `sum` is added unless there are three operands.
+    pub(super) fn fma_onto(&mut self, operands: &[Def], sum: Source, negates_product: bool) -> Source {
         let bits = self.ir.bits(operands[0]);
         let mut halves = 0;
-        let mut sources = [ZERO; 3];
-        for (index, operand) in operands.into_iter().enumerate() {
+        let mut sources = [sum; 3];
+        for (index, &operand) in operands.iter().enumerate() {
             let (plain, neg, abs) = self.strip_modifiers(operand);
             sources[index] = match self.ir.matches(plain, Op::F2F32) {
                 Some([half]) if self.ir.bits(half) == 16 && self.ir.as_const(half).is_none() => {

@@ -73,7 +73,10 @@ impl Selector<'_> {
             [] => ir.shape(inst).components,
             _ => data.iter().map(|&value| ir.shape(value).components).sum(),
         };
-        let address = self.tuple(Bank::Vector, &self.parts(coordinate));
+        let [address, second] = match self.parts(coordinate) {
+            parts if data.is_empty() => self.image_address(&parts),
+            parts => [self.tuple(Bank::Vector, &parts), Operand::NONE],
+        };
         let mut access = match dim {
             Some(dim) => {
                 let fields = ImageFields { dim, dmask: (1 << channels) - 1, unorm: true, scattered: false };
@@ -95,11 +98,19 @@ impl Selector<'_> {
             row.src[3] = self.tuple(Bank::Vector, &self.parts(texel));
         } else {
             row.op = if dim.is_some() { image_load } else { BUFFER_LOADS[usize::from(channels) - 1] };
-            row.dst[0] = self.registers.tuple(Bank::Vector, channels.into());
+            (row.dst[0], row.src[3]) = (self.registers.tuple(Bank::Vector, channels.into()), second);
             row.kind = if flags.intersects(Flags::VOLATILE | Flags::COHERENT) { Kind::Kept } else { Kind::Pure };
         }
         self.push(row, immediate);
         Ok(row.dst[0].dword(0).into())
+    }
+
+    /// The address of a load. One of two dwords need not be gathered: the second takes the place of the data.
+    pub(super) fn image_address(&mut self, parts: &[Source]) -> [Operand; 2] {
+        match *parts {
+            [first, second] => [self.in_vgprs(first), self.in_vgprs(second)],
+            _ => [self.tuple(Bank::Vector, parts), Operand::NONE],
+        }
     }
 
     /// Bits of a descriptor, counted through all its dwords.

@@ -155,9 +155,15 @@ impl Selector<'_> {
         self.alu(v_cndmask_b32, &[y, x, mask])
     }
 
-    fn pack_halves(&mut self, inst: Inst) -> Source {
-        let [low, high] = self.ir.args(inst).map(|half| self.half(half));
+    pub(super) fn pack_halves(&mut self, inst: Inst) -> Source {
+        self.join_halves(self.ir.args(inst).map(|half| self.half(half)))
+    }
+
+    pub(super) fn join_halves(&mut self, [low, high]: [Source; 2]) -> Source {
         let (plain_low, plain_high) = (Source { high: false, ..low }, Source { high: false, ..high });
+        if plain_low == plain_high && (low.high, high.high) == (false, true) {
+            return plain_low;
+        }
         if !self.is_vgpr(low) && !self.is_vgpr(high) {
             return self.alu(s_pack_ll_b32_b16, &[plain_low, plain_high]);
         }
@@ -177,7 +183,14 @@ impl Selector<'_> {
         {
             return Source { high: true, ..self.value(whole) };
         }
-        self.value(def)
+        self.packed_half(def).unwrap_or_else(|| self.value(def))
+    }
+
+    /// Where a half is, if an operation on two made it.
+    #[inline]
+    pub(super) fn packed_half(&self, def: Def) -> Option<Source> {
+        let [pair] = self.ir.matches(def, Op::Extract).filter(|&[pair]| self.ir.op(pair).is(Class::ALU))?;
+        Some(Source { high: self.ir.attr::<u32>(def) == 1, ..self.value(pair) })
     }
 
     /// One instruction for an op and one that feeds it, or a cheaper one for small operands.

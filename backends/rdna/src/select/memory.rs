@@ -105,12 +105,17 @@ impl Selector<'_> {
         if let Some(atomic) = ir.attr::<Memory>(inst).atomic {
             return self.atomic(inst, space, atomic, offset, data);
         }
-        let shape = ir.shape(data.first().map_or(inst.def(), |&value| value));
-        let size = size_index(shape).ok_or_else(|| self.refuse(inst))?;
+        let mut shape = ir.shape(data.first().map_or(inst.def(), |&value| value));
+        if data.is_empty() && shape.components > 1 && !ir.flags(inst).contains(Flags::VOLATILE) {
+            let read = 16 - self.survey.components_read[inst.index()].leading_zeros() as u8;
+            // Three dwords of shared memory need more alignment than four.
+            shape.components = if space == Space::Shared && read == 3 { shape.components } else { read.clamp(1, shape.components) };
+        }
         let dwords = u32::from(shape.components);
         if data.is_empty() && self.is_scalar(inst) {
             return Ok(self.scalar_load(inst, offset, dwords));
         }
+        let size = size_index(shape).ok_or_else(|| self.refuse(inst))?;
         let flags = ir.flags(inst);
         let is_split =
             space == Space::Shared && matches!(dwords, 2 | 4) && ir.attr::<Memory>(inst).alignment() < 4 * dwords;

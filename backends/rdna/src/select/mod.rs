@@ -9,6 +9,7 @@ mod control;
 mod emit;
 mod float;
 mod fragment;
+mod fusion;
 mod helpers;
 mod image;
 mod inputs;
@@ -25,7 +26,7 @@ mod vertex;
 use bevy_ecs::prelude::*;
 use tepui_core::body::{BodyRef, Tables};
 use tepui_core::shader::{ConstantData, Functions, Info, IoTable, MemorySizes, Stage};
-use tepui_core::{Class, Def, Error, Inst, Op, Progress, Result, View, invalid, unsupported};
+use tepui_core::{Class, Def, Error, Inst, Op, Progress, Result, Shape, View, invalid, unsupported};
 
 use crate::isa::Opcode;
 use crate::kernel::{Binding, Launch};
@@ -176,7 +177,8 @@ impl Selector<'_> {
             let (op, shape) = (ir.op(inst), ir.shape(inst));
             let class = op.class();
             if shape.components > 1 && class.intersects(Class::ALU | Class::CONTROL | Class::SUBGROUP) {
-                return Err(self.refuse(inst));
+                self.values[inst.index()] = self.packed(inst, op).ok_or_else(|| self.refuse(inst))?;
+                continue;
             }
             self.values[inst.index()] = if class.contains(Class::ALU) {
                 match shape.bits {
@@ -200,7 +202,12 @@ impl Selector<'_> {
         let (ir, class) = (self.ir, op.class());
         let is_list = |vector: Def| self.values[vector.index()].operand == Operand::LIST && ir.op(vector).is(Class::IO);
         Ok(match op {
+            Op::Vec if ir.shape(inst) == Shape::new(16, 2) => self.pack_halves(inst),
             Op::Vec => Source::NONE,
+            Op::Extract if let Some(half) = self.packed_half(inst.def()) => match half.high {
+                true => self.dword_op(Op::UShr, Source { high: false, ..half }, Source::constant(16)),
+                false => half,
+            },
             Op::Extract if ir.bits(inst) == 32 || is_list(ir.operand(inst, 0)) => {
                 self.part(ir.operand(inst, 0), ir.attr(inst))
             }

@@ -27,7 +27,7 @@ impl Selector<'_> {
         }
         let is_half = shape.bits == 16 && slots.extension == Extension::Float;
         if !is_store {
-            let read = if shape.components == 1 { 1 } else { self.survey.components_read[inst.index()] };
+            let read = if shape.components == 1 { 1 } else { self.survey.components_read[inst.index()] as u8 };
             let wanted = (read & ((1 << shape.components) - 1)) << slots.component;
             let channels = match self.stage {
                 Stage::Vertex if op == Op::LoadInput => self.fetch_attribute(slots.location, wanted)?,

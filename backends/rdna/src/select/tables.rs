@@ -16,6 +16,8 @@ use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
 
 /// At most this many SGPRs are filled from tables at the start. The rest is loaded where it is used.
 const PRELOADED_DWORDS: u32 = 56;
+/// Descriptors of images leave this many of those for push constants and uniforms.
+const LEFT_BY_IMAGES: u32 = 12;
 
 /// A byte of the table that a user SGPR points to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +75,24 @@ impl Selector<'_> {
                 buffers.push(first.plus(binding.offset_of(element)));
             }
         }
+        let mut room = PRELOADED_DWORDS - 4 * buffers.len() as u32;
+        for &(at, element) in &self.survey.descriptors {
+            let (binding, first) = self.binding(at)?;
+            let parts: &[(u32, u32)] = match binding.kind {
+                DescriptorKind::Sampler => &[(0, 4)],
+                DescriptorKind::Image | DescriptorKind::Texture => &[(0, 8)],
+                DescriptorKind::Combined => &[(0, 8), (DescriptorKind::SAMPLER_OFFSET, 4)],
+                _ => &[],
+            };
+            let dwords: u32 = parts.iter().map(|&(_, dwords)| dwords).sum();
+            if room < LEFT_BY_IMAGES + dwords {
+                break;
+            }
+            room -= dwords;
+            for &(within, dwords) in parts {
+                self.preload_dwords(first.plus(binding.offset_of(element) + within), (1 << dwords) - 1, dwords);
+            }
+        }
         for run in buffers.chunk_by(|&a, &b| a.plus(DescriptorKind::Buffer.bytes()) == b) {
             self.preload_dwords(run[0], (1 << (4 * run.len())) - 1, 4 * run.len() as u32);
         }
@@ -80,7 +100,7 @@ impl Selector<'_> {
         if wanted == 0 || self.user_sgpr(self.tables.push_constants.table).is_none() {
             return Ok(());
         }
-        while wanted.count_ones() + 4 * buffers.len() as u32 > PRELOADED_DWORDS {
+        while wanted.count_ones() > room {
             wanted ^= 1 << wanted.ilog2();
         }
         self.preload_dwords(self.tables.push_constants, wanted, self.tables.push_bytes / 4);

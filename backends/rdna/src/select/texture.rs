@@ -39,13 +39,13 @@ impl Selector<'_> {
         };
         let texels = self.ir.shape(inst).components - u8::from(tex.sparse);
         // The channels that have a register each. There must be one.
-        let read = match (self.survey.components_read[inst.index()] & ((1 << texels) - 1)).max(1) {
+        let read = match (self.survey.components_read[inst.index()] as u8 & ((1 << texels) - 1)).max(1) {
             _ if tex.op == TexOp::Gather => 15,
             read if is_buffer => u8::MAX >> read.leading_zeros(),
             read => read,
         };
         let dwords = read.count_ones() + u32::from(tex.sparse);
-        let address = self.tuple(Bank::Vector, &address);
+        let [address, second] = if is_buffer || tex.sparse { [self.tuple(Bank::Vector, &address), Operand::NONE] } else { self.image_address(&address) };
         let Access { mut row, mut immediate } = match dim {
             Some(dim) => {
                 let sampler = tex[Tex::SAMPLER].map_or(Operand::NONE, |sampler| self.sampler_descriptor(sampler));
@@ -63,7 +63,7 @@ impl Selector<'_> {
             row.src[3] = self.copy(Bank::Vector, &[ZERO; 5][..dwords as usize]);
             (row.dst[0], immediate.memory) = (row.src[3], MemoryFlags::TFE);
         } else {
-            row.dst[0] = self.registers.tuple(Bank::Vector, dwords);
+            (row.dst[0], row.src[3]) = (self.registers.tuple(Bank::Vector, dwords), second);
         }
         self.push(row, immediate);
         let register = |channel: u8| Source::of(row.dst[0].dword((read & ((1 << channel) - 1)).count_ones()));

@@ -30,7 +30,7 @@ pub(super) enum Form {
 
 /// Recent conversions in this basic block. It is small, which also bounds the registers that reuse keeps alive.
 #[derive(Default)]
-pub(super) struct Conversions([Option<(Form, Source, Operand)>; 16]);
+pub(super) struct Conversions([Option<(Form, Source, Operand)>; 32]);
 
 impl Selector<'_> {
     #[inline]
@@ -157,7 +157,12 @@ impl Selector<'_> {
         convert: impl FnOnce(&mut Self) -> Operand,
     ) -> Operand {
         let hash = from.operand.index() as u32 + (from.bits.wrapping_mul(0x9e37_79b1) >> 28);
-        let slot = hash as usize % self.conversions.0.len();
+        // Descriptors have slots of their own, so that constants do not push them out.
+        let slot = match form {
+            Form::Descriptor | Form::ImageDescriptor => 16 + hash as usize % 8,
+            Form::Sampler | Form::OwnDescriptor | Form::VertexBuffer | Form::Pointer => 24 + hash as usize % 8,
+            _ => hash as usize % 16,
+        };
         match self.conversions.0[slot] {
             Some((known_form, known, result)) if (known_form, known) == (form, from) => result,
             _ => {

@@ -59,8 +59,8 @@ fn graphics_shaders_are_lowered_to_slots() {
     assert!(vertex.contains("bone_weight") && !vertex.contains("texture_coordinates"), "{vertex}");
     // Position, a clip distance, the normal, two directions and the instance.
     assert_eq!(vertex.matches("store_output 0,").count(), 6, "{vertex}");
-    // The normal in each arm of an `if`, and two directions.
-    assert_eq!(fragment.matches("load_interpolated_input 0,").count(), 4, "{fragment}");
+    // The normal, which both arms of an `if` share, and two directions.
+    assert_eq!(fragment.matches("load_interpolated_input 0,").count(), 3, "{fragment}");
 }
 
 #[test]

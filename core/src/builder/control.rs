@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Builder;
 use crate::{Class, Def, Flags, Inst, Op, Shape, View};
 
-/// An `if` is replaced by selects if its arms hold no more than this many ALU instructions and nothing else.
+/// An `if` or a block is replaced by selects if it holds no more than this many ALU instructions and nothing else.
 const FLATTEN_LIMIT: usize = 8;
 
 /// A block or a loop that is still open, as the target of breaks.
@@ -129,6 +129,11 @@ impl Builder {
         if frame.opener.is_none() {
             return self.pass_through(frame.fallthrough);
         }
+        if let (Some((opener, start)), Some(values)) = (frame.opener, frame.fallthrough.clone())
+            && self.can_speculate(start + 1, |inst| self.op(inst) == Op::Break && self.attr::<Inst>(inst) == opener)
+        {
+            return self.flatten_block(start, values, frame.last_break);
+        }
         let saved = std::mem::take(&mut self.control.saved);
         self.control.reachable = frame.fallthrough.is_some();
         let end = self.close_region(Op::EndBlock, frame.fallthrough.clone().map_or(&[], |range| &saved[range]));
@@ -220,11 +225,12 @@ impl Builder {
                     (self.control.top().middle, self.control.top().scope) = (Some(middle), scope);
                 } else {
                     // The first arm leaves, so the second can follow the `if` and keep its values in scope.
-                    if !self.fuse_lone_break(position, position + 1, condition) {
+                    self.control.top().opener = None;
+                    self.control.update_scope();
+                    if !self.fuse_break(position, condition) {
                         self.close_region(Op::Else, &[]);
                         self.marker(Op::EndIf, &[], Flags::empty());
                     }
-                    self.control.top().opener = None;
                 }
                 self.control.update_scope();
             }
@@ -242,13 +248,10 @@ impl Builder {
             return self.pass_through(fallthrough);
         };
         if self.control.reachable {
-            let arms = &self.insts()[start + 1..];
-            let can_speculate = |&inst: &Inst| inst == middle || self.is_cheap(inst);
-            let is_work = |&&inst: &&Inst| self.op(inst).is(Class::ALU) && !matches!(self.op(inst), Op::FNeg | Op::FAbs);
-            if arms.len() <= 4 * FLATTEN_LIMIT && arms.iter().all(can_speculate) && arms.iter().filter(is_work).count() <= FLATTEN_LIMIT {
+            if self.can_speculate(start + 1, |inst| inst == middle) {
                 return self.flatten(start, middle, condition, values);
             }
-            if let &[first, second] = arms
+            if let [first, second] = self.insts()[start + 1..]
                 && let lone = if first == middle { second } else { first }
                 && let op @ (Op::Terminate | Op::Demote) = self.op(lone)
             {
@@ -332,10 +335,20 @@ impl Builder {
         }
     }
 
+    /// Whether the instructions from this position on are few, and can run whatever branch is taken, or else are excused.
+    fn can_speculate(&self, start: usize, is_excused: impl Fn(Inst) -> bool) -> bool {
+        let insts = &self.insts()[start..];
+        let is_work = |&&inst: &&Inst| self.op(inst).is(Class::ALU) && !matches!(self.op(inst), Op::FNeg | Op::FAbs);
+        insts.len() <= 4 * FLATTEN_LIMIT
+            && insts.iter().all(|&inst| is_excused(inst) || self.is_cheap(inst))
+            && insts.iter().filter(is_work).count() <= FLATTEN_LIMIT
+    }
+
     fn is_cheap(&self, inst: Inst) -> bool {
         let op = self.op(inst);
         let divides = matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod);
-        let is_at_hand = op == Op::SystemValue || op == Op::LoadPushConstant && self.op(self.operand(inst, 0)) == Op::Const;
+        let is_at_hand =
+            op == Op::SystemValue || op == Op::LoadPushConstant && self.op(self.operand(inst, 0)) == Op::Const;
         matches!(op, Op::Vec | Op::Extract) || op.is(Class::ALU) && !divides || is_at_hand
     }
 
@@ -390,28 +403,61 @@ impl Builder {
         true
     }
 
-    /// Runs both arms of the `if` at `start`, and selects between their values.
-    fn flatten(&mut self, start: usize, middle: Inst, condition: Def, else_values: &[Def]) {
+    /// Likewise for a first arm that computes a little before it leaves a block, which may then become selects.
+    fn fuse_break(&mut self, start: usize, condition: Def) -> bool {
+        let last = self.insts()[self.insts().len() - 1];
+        let leaves_block = self.op(last) == Op::Break && self.op(self.attr::<Inst>(last)) == Op::Block;
+        if !leaves_block || !self.can_speculate(start + 1, |inst| inst == last) {
+            return self.fuse_lone_break(start, start + 1, condition);
+        }
+        self.body.operands.get_mut(last)[0] = condition;
+        self.dissolve(start, |_, _| true);
+        true
+    }
+
+    /// Removes the marker at `start`, and puts those of the instructions after it that stay in the present scope.
+    fn dissolve(&mut self, start: usize, stays: impl Fn(Inst, Op) -> bool) {
         let insts = &mut self.body.order.insts;
         let mut kept = start;
         for position in start + 1..insts.len() {
             let inst = insts[position];
-            if inst != middle {
+            if stays(inst, self.body.ops.0[inst.index()]) {
                 self.scopes[inst.index()] = self.control.scope;
                 insts[kept] = inst;
                 kept += 1;
             }
         }
         insts.truncate(kept);
+    }
+
+    /// Runs all of the block at `start`, and selects the values of the first break that would be taken.
+    fn flatten_block(&mut self, start: usize, fallthrough: Range<usize>, mut last_break: Option<u32>) {
+        self.dissolve(start, |_, op| op != Op::Break);
+        self.pass_through(Some(fallthrough));
+        while let Some(index) = last_break {
+            let inst;
+            (inst, last_break) = self.control.breaks[index as usize];
+            for position in 0..self.control.results.len() {
+                let (taken, otherwise) = (self.operand(inst, 1 + position), self.control.results[position]);
+                self.control.results[position] = self.choose(self.operand(inst, 0), taken, otherwise);
+            }
+        }
+    }
+
+    fn choose(&mut self, condition: Def, then: Def, otherwise: Def) -> Def {
+        if then == otherwise {
+            return then;
+        }
+        let condition = self.splat(condition, self.shape(then).components);
+        self.select(condition, then, otherwise)
+    }
+
+    /// Runs both arms of the `if` at `start`, and selects between their values.
+    fn flatten(&mut self, start: usize, middle: Inst, condition: Def, else_values: &[Def]) {
+        self.dissolve(start, |inst, _| inst != middle);
         self.control.results.clear();
         for (position, &otherwise) in else_values.iter().enumerate() {
-            let then = self.operand(middle, position);
-            let result = if then == otherwise {
-                then
-            } else {
-                let condition = self.splat(condition, self.shape(then).components);
-                self.select(condition, then, otherwise)
-            };
+            let result = self.choose(condition, self.operand(middle, position), otherwise);
             self.control.results.push(result);
         }
     }

@@ -45,7 +45,8 @@ pub fn opt_pack_16(mut rewriter: Rewriter, mut scratch: Local<Scratch>) -> Progr
 
 #[inline]
 fn is_packable(code: &impl View, inst: Inst) -> bool {
-    matches!(code.op(inst), Op::FAdd | Op::FMul | Op::FFma | Op::FMin | Op::FMax) && code.shape(inst) == Shape::scalar(16)
+    matches!(code.op(inst), Op::FAdd | Op::FMul | Op::FFma | Op::FMin | Op::FMax)
+        && code.shape(inst) == Shape::scalar(16)
 }
 
 /// The dword that a half is a part of.
@@ -97,14 +98,17 @@ impl Scratch {
         self.pairs.clear();
         self.pairs.push((roots, false));
         // Halves that are joined again need no taking apart, and spare the joining.
-        let are_joined = low.first_user == high.first_user && low.first_user.is_some_and(|user| code.op(user) == Op::Pack32);
+        let are_joined =
+            low.first_user == high.first_user && low.first_user.is_some_and(|user| code.op(user) == Op::Pack32);
         let (mut gain, mut next) = (if are_joined { INSTRUCTION } else { -INSTRUCTION / 2 }, 0);
         while let Some(&([low, high], _)) = self.pairs.get(next) {
             let (lows, highs) = (code.operands(low), code.operands(high));
             let cost = |order: [usize; 2]| (0..2).map(|at| self.cost(code, [lows[at], highs[order[at]]])).sum::<i32>();
             let is_exchanged = cost([1, 0]) < cost([0, 1]);
             // A product fuses with its sum either way.
-            let is_fused = code.op(low) == Op::FMul && next > 0 && self.rows[low.index()].first_user.is_some_and(|user| code.op(user) == Op::FAdd);
+            let is_fused = code.op(low) == Op::FMul
+                && next > 0
+                && self.rows[low.index()].first_user.is_some_and(|user| code.op(user) == Op::FAdd);
             (self.pairs[next].1, gain) = (is_exchanged, gain + if is_fused { 0 } else { INSTRUCTION });
             for (at, &operand) in lows.iter().enumerate() {
                 let halves = [operand, highs[if is_exchanged && at < 2 { 1 - at } else { at }]];

@@ -94,7 +94,8 @@ impl Scratch {
             _ if op.is(Class::ALU) && code.bits(inst) > 1 => u32::from(code.shape(inst).components),
             _ => return None,
         };
-        let unconditional = self.frames.iter().enumerate().skip(least).rev().take_while(|(_, frame)| frame.op != Op::If);
+        let unconditional =
+            self.frames.iter().enumerate().skip(least).rev().take_while(|(_, frame)| frame.op != Op::If);
         let has_room = |(_, frame): &(usize, &Frame)| frame.op == Op::Loop && frame.moved + cost <= options.components;
         let (depth, _) = unconditional.filter(has_room).last()?;
         self.frames[depth].moved += cost;

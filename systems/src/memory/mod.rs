@@ -12,8 +12,8 @@ mod lower_mem_access_bit_sizes;
 mod lower_mem_constant_vars;
 mod lower_non_uniform_access;
 mod lower_vars_to_explicit_types;
-mod zero_shared_variables;
 mod opt_load_store_vectorize;
+mod zero_shared_variables;
 
 pub use lower_descriptors::lower_descriptors;
 pub use lower_explicit_io::lower_explicit_io;
@@ -22,5 +22,5 @@ pub use lower_mem_access_bit_sizes::lower_mem_access_bit_sizes;
 pub use lower_mem_constant_vars::lower_mem_constant_vars;
 pub use lower_non_uniform_access::lower_non_uniform_access;
 pub use lower_vars_to_explicit_types::lower_vars_to_explicit_types;
-pub use zero_shared_variables::zero_shared_variables;
 pub use opt_load_store_vectorize::opt_load_store_vectorize;
+pub use zero_shared_variables::zero_shared_variables;

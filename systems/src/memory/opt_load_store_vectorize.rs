@@ -113,7 +113,8 @@ impl Entry {
         let shape = code.shape(if op.is(Class::EFFECT) { *operands.last()? } else { inst.def() });
         let (base, constant) = code.matches(offset, Op::IAdd).map_or((Def::NONE, offset), |[rest, last]| (rest, last));
         let (base, start) = code.as_signed(constant).map_or((offset, 0), |start| (base, start));
-        if (robust && op.is(Class::RESOURCE) && base != Def::NONE) || start.unsigned_abs() >> 30 != 0 || shape.bits < 8 {
+        if (robust && op.is(Class::RESOURCE) && base != Def::NONE) || start.unsigned_abs() >> 30 != 0 || shape.bits < 8
+        {
             return None;
         }
         let resource = if op.is(Class::RESOURCE) { operands[0] } else { Def::NONE };
@@ -197,7 +198,8 @@ impl Scratch {
         }
         self.members.resize(code.rows(), (ALONE, 0));
         for member in members {
-            self.members[member.inst.index()] = (self.groups.len() as u32, ((member.start - start) as u32 / size) as u8);
+            self.members[member.inst.index()] =
+                (self.groups.len() as u32, ((member.start - start) as u32 / size) as u8);
         }
         let components = (bytes / size) as u8;
         let stored = (0..components).map(|_| Def::NONE).collect();

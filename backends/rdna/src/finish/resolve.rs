@@ -5,7 +5,7 @@ use tepui_core::shader::{MemorySizes, Stage};
 use tepui_core::{Error, Progress, invalid};
 
 use super::copies::{Copies, From, register};
-use super::shrink::shrink;
+use super::shrink::{join_stores, shrink};
 use super::{Placed, Step, Steps};
 use crate::Output;
 use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, Location};
@@ -195,6 +195,11 @@ impl Emitter<'_> {
     #[inline]
     fn push(&mut self, mut placed: Placed) {
         shrink(&mut placed);
+        if let (Some(Step::Inst(last)), ds_store_b32) = (self.steps.last_mut(), placed.inst.op)
+            && join_stores(last, &placed)
+        {
+            return;
+        }
         self.steps.push(Step::Inst(placed));
     }
 

@@ -28,7 +28,9 @@ pub(super) fn shrink(placed: &mut Placed) {
             }
         }
         // In the place of data, a load names its zeroed result if it is sparse, or else a second address.
-        Format::Mimg if info.has(Flags::LOAD) && inst.src[3] != Reg::NONE && !inst.memory.contains(MemoryFlags::TFE) => {
+        Format::Mimg
+            if info.has(Flags::LOAD) && inst.src[3] != Reg::NONE && !inst.memory.contains(MemoryFlags::TFE) =>
+        {
             if inst.src[3].0 != inst.src[1].0 + 1 {
                 inst.imm = ImageFields { scattered: true, ..ImageFields::unpack(inst.imm) }.pack();
                 inst.literal = u32::from(inst.src[3].0 - Reg::vgpr(0).0);
@@ -77,4 +79,16 @@ fn shrink_fma(placed: &mut Placed) {
         }
         _ => {}
     }
+}
+
+/// Makes one store of a dword to shared memory do the next one too, if their addresses differ only by their offsets.
+pub(super) fn join_stores(first: &mut Placed, second: &Placed) -> bool {
+    let (offsets, inst) = ([first.inst.imm, second.inst.imm], &mut first.inst);
+    let forms = [(Opcode::ds_store_2addr_b32, 4), (Opcode::ds_store_2addr_stride64_b32, 256)];
+    let fits = |&(_, unit): &(Opcode, i32)| offsets.iter().all(|offset| offset % unit == 0 && offset / unit < 256);
+    let is_alike = (inst.op, inst.src[1]) == (second.inst.op, second.inst.src[1]) && offsets[0] != offsets[1];
+    let Some((op, unit)) = forms.into_iter().find(fits).filter(|_| is_alike) else { return false };
+    (inst.op, inst.imm, inst.src[3]) = (op, offsets[0] / unit | (offsets[1] / unit) << 8, second.inst.src[2]);
+    first.src_dwords[3] = 1;
+    true
 }

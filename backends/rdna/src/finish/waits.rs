@@ -8,6 +8,10 @@ use tepui_core::Progress;
 use super::{Placed, Step, Steps, Waits};
 use crate::isa::{Flags, Format, Opcode, OperandType, Reg, RegRange, Wait};
 
+/// How many instructions ahead one wait may serve, and how many more loads it may wait for to do so.
+const SHARED_WAIT: usize = 6;
+const SHARED_LOADS: u8 = 4;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Memory,
@@ -65,6 +69,7 @@ pub fn rdna_insert_waits(kernel: Single<(&Steps, &mut Waits)>, mut tracker: Loca
                     wait = wait.stricter(tracker.needed(partner));
                 }
                 if wait != Wait::NONE {
+                    wait = tracker.with_following(wait, &steps.steps[position as usize + 1..]);
                     tracker.retire(wait);
                     waits.push((position, wait));
                 }
@@ -121,6 +126,26 @@ impl Tracker {
             _ => touched.clone().any(|registers| registers.overlaps(load.registers)),
         };
         self.pending.iter().filter(conflicts).fold(Wait::NONE, |wait, load| wait.stricter(self.wait_for(load)))
+    }
+
+    /// Loads that were issued together arrive together, so one wait can serve the next few instructions too.
+    fn with_following(&self, wait: Wait, following: &[Step]) -> Wait {
+        let mut merged = wait;
+        for step in following.iter().take(SHARED_WAIT) {
+            let Step::Inst(placed) = step else { break };
+            if placed.inst.op.info().has(Flags::LOAD | Flags::BRANCH) {
+                break;
+            }
+            let Wait { vm, lgkm, .. } = self.needed(placed);
+            let near =
+                |own: u8, other: u8, none: u8| if own != none && own <= other + SHARED_LOADS { other } else { own };
+            merged = merged.stricter(Wait {
+                vm: near(wait.vm, vm, Wait::NONE.vm),
+                lgkm: near(wait.lgkm, lgkm, Wait::NONE.lgkm),
+                ..wait
+            });
+        }
+        merged
     }
 
     fn retire(&mut self, wait: Wait) {

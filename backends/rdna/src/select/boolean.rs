@@ -61,8 +61,7 @@ impl Selector<'_> {
     }
 
     fn scalar_from_test(&mut self, def: Def) -> Source {
-        self.test(def);
-        self.alu(s_cselect_b32, &[ONES, ZERO])
+        self.select_scalars(s_cselect_b32, def, [ONES, ZERO])
     }
 
     fn comparison_sources(&mut self, opcode: Opcode, comparison: Def) -> [Source; 2] {
@@ -152,6 +151,13 @@ impl Selector<'_> {
         if !self.is_scalar(def) {
             let sources = [self.mask(def), self.exec().into()];
             self.alu_into(self.for_wave(MASK_AND), &[NULL], &sources);
+        } else if matches!(op, Op::IEq | Op::INe)
+            && let [masked, zero] = self.ir.args(def)
+            && let Some([x, y]) = self.absorb(masked, Op::And).filter(|_| self.ir.bits(masked) == 32)
+            && self.ir.as_const(zero) == Some(0)
+        {
+            self.alu_into(s_and_b32, &[NULL], &[self.value(x), self.value(y)]);
+            return sense == (op == Op::INe);
         } else if is_integer_comparison(op)
             && let Some(opcode) = scalar_comparison(op, self.ir.bits(self.ir.operand(def, 0)))
         {

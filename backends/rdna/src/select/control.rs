@@ -70,6 +70,10 @@ impl Selector<'_> {
         self.control.frames.iter().any(|frame| frame.lanes.diverge)
     }
 
+    pub(super) fn is_in_loop(&self) -> bool {
+        self.control.loops > 0
+    }
+
     pub(super) fn is_nested(&self) -> bool {
         !self.control.frames.is_empty()
     }

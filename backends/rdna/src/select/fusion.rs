@@ -24,10 +24,15 @@ impl Selector<'_> {
         let (ir, x) = (self.ir, self.ir.operand(inst, 0));
         let omod = match op {
             Op::FSat => 0,
-            _ if ir.bits(x) != 32 || !ir.flags(inst).is_empty() || self.launch.float_mode & SINGLE_DENORMALS != 0 => return None,
+            _ if ir.bits(x) != 32 || !ir.flags(inst).is_empty() || self.launch.float_mode & SINGLE_DENORMALS != 0 => {
+                return None;
+            }
             _ => 1 + [2.0, 4.0, 0.5].iter().position(|&scale| ir.as_float(ir.operand(inst, 1)) == Some(scale))? as u8,
         };
-        let is_arithmetic = matches!(ir.op(x), Op::FAdd | Op::FMul | Op::FFma | Op::FRcp | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2);
+        let is_arithmetic = matches!(
+            ir.op(x),
+            Op::FAdd | Op::FMul | Op::FFma | Op::FRcp | Op::FRsq | Op::FSqrt | Op::FExp2 | Op::FLog2
+        );
         if !is_arithmetic || self.survey.uses[x.index()] != 1 || ir.bits(x) == 64 {
             return None;
         }
@@ -57,13 +62,31 @@ impl Selector<'_> {
     /// Starts a sum of products from the addend, so that its first product is fused too.
     pub(super) fn add_to_chain(&mut self, inst: Inst, mut chain: Def, addend: Def) -> Option<Source> {
         let mut products = ArrayVec::<[Def; 2], 4>::new();
-        while let Some([a, b, rest]) = self.absorb(chain, Op::FFma).filter(|_| !self.is_exact(chain) && products.len() < 3) {
+        while let Some([a, b, rest]) =
+            self.absorb(chain, Op::FFma).filter(|_| !self.is_exact(chain) && products.len() < 3)
+        {
             products.push([a, b]);
             chain = rest;
         }
         let [a, b] = self.absorb(chain, Op::FMul).filter(|_| !self.is_exact(chain) && !self.is_exact(inst.def()))?;
         let first = self.fma_onto(&[a, b, addend], ZERO, false);
         Some(products.iter().rfold(first, |sum, factors| self.fma_onto(factors, sum, false)))
+    }
+
+    /// Selects between singles that have modifiers. Where one bit of an integer chooses a sign, it is added to the sign.
+    pub(super) fn select_signs(&mut self, condition: Def, [x, y]: [Def; 2]) -> Source {
+        let ir = self.ir;
+        let tested = ir.matches(condition, Op::INe).filter(|&[field, zero]| {
+            ir.matches(x, Op::FNeg) == Some([y]) && ir.as_const(zero) == Some(0) && ir.bits(field) == 32
+        });
+        if let Some([field, _]) = tested
+            && let bit = ir.possible_ones(field)
+            && bit.is_power_of_two()
+        {
+            return self.alu(v_lshl_add_u32, &[self.value(field), Source::constant(31 - bit.ilog2()), self.value(y)]);
+        }
+        let sources = [self.float_source(y), self.float_source(x), self.mask(condition)];
+        self.alu(v_cndmask_b32, &sources)
     }
 
     /// An operation on two halves at once.
@@ -79,7 +102,11 @@ impl Selector<'_> {
             Op::FMax => v_pk_max_f16,
             _ => return None,
         };
-        let is_fusable = |&at: &usize| ir.op(operands[at]) == Op::FMul && self.survey.uses[operands[at].index()] == 1 && !self.is_exact(operands[at]);
+        let is_fusable = |&at: &usize| {
+            ir.op(operands[at]) == Op::FMul
+                && self.survey.uses[operands[at].index()] == 1
+                && !self.is_exact(operands[at])
+        };
         if let Some(at) = (0..2).rfind(is_fusable).filter(|_| op == Op::FAdd && !self.is_exact(inst.def())) {
             let [a, b] = ir.args(operands[at]);
             (operands, opcode) = (ArrayVec::from([a, b, operands[1 - at]]), v_pk_fma_f16);
@@ -104,7 +131,10 @@ impl Selector<'_> {
         let [low, high] = ir.args(vector).map(|half| self.half(half));
         let constant = |half: Source| half.as_constant().map(|bits| bits & 0xffff);
         match (constant(low), constant(high)) {
-            (Some(low), Some(high)) if low == high && let Some(inline) = Reg::inline(low.into(), isa::OperandType::F16) => {
+            (Some(low), Some(high))
+                if low == high
+                    && let Some(inline) = Reg::inline(low.into(), isa::OperandType::F16) =>
+            {
                 (Operand::fixed(inline, 0).into(), false)
             }
             // Assemblers disagree on what a literal means here.

@@ -147,6 +147,12 @@ impl Selector<'_> {
     /// One dword of a selection.
     fn select(&mut self, inst: Inst, position: u32) -> Source {
         let [condition, x, y] = self.ir.args(inst);
+        if self.ir.bits(inst) == 32
+            && !self.is_scalar(inst)
+            && [x, y].iter().any(|&arm| matches!(self.ir.op(arm), Op::FNeg | Op::FAbs))
+        {
+            return self.select_signs(condition, [x, y]);
+        }
         let [x, y] = [self.part(x, position), self.part(y, position)];
         if self.is_scalar(condition) && !self.is_vgpr(x) && !self.is_vgpr(y) {
             return self.select_scalars(s_cselect_b32, condition, [x, y]);
@@ -211,7 +217,9 @@ impl Selector<'_> {
         let (opcode, inner, other) =
             orders[..if op == Op::Shl { 1 } else { 2 }].iter().find_map(|&(inner, other)| {
                 let opcode = match (op, self.ir.op(inner)) {
-                    _ if self.survey.uses[inner.index()] != 1 || self.is_scalar(inner) => return None,
+                    _ if self.survey.uses[inner.index()] != 1 || (self.is_scalar(inner) && self.is_in_loop()) => {
+                        return None;
+                    }
                     (Op::IAdd, Op::IAdd) => v_add3_u32,
                     (Op::IAdd, Op::Shl) => v_lshl_add_u32,
                     (Op::IAdd, Op::IMul) if self.multiplies_24_bits(inner) => v_mad_u32_u24,

@@ -6,7 +6,7 @@ use tepui_core::{Class, Def, Flags, Inst, Op, Result, Shape, View, unsupported};
 
 use super::Selector;
 use super::emit::{NULL, ZERO};
-use super::values::Parts;
+use super::values::{Form, Parts};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Chip, MemoryFlags, Reg, Wait};
 use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
@@ -109,7 +109,8 @@ impl Selector<'_> {
         if data.is_empty() && shape.components > 1 && !ir.flags(inst).contains(Flags::VOLATILE) {
             let read = 16 - self.survey.components_read[inst.index()].leading_zeros() as u8;
             // Three dwords of shared memory need more alignment than four.
-            shape.components = if space == Space::Shared && read == 3 { shape.components } else { read.clamp(1, shape.components) };
+            shape.components =
+                if space == Space::Shared && read == 3 { shape.components } else { read.clamp(1, shape.components) };
         }
         let dwords = u32::from(shape.components);
         if data.is_empty() && self.is_scalar(inst) {
@@ -206,14 +207,25 @@ impl Selector<'_> {
                 // The range check does not cover the scalar offset.
                 let is_checked = self.robust || !self.ir.op(inst).is(Class::RESOURCE);
                 let uses_sgpr = self.is_scalar(offset) && !is_checked;
-                let fits = |rest, constant| constant < 4096 && (!uses_sgpr || self.is_non_negative(rest));
+                let fits = |rest: Option<Def>, constant| match rest {
+                    Some(_) if !uses_sgpr => constant < 1 << 31,
+                    _ => constant < 4096 && self.is_non_negative(rest),
+                };
                 match self.split_offset(offset, fits) {
                     (None, constant) => Access::new([buffer, none, zero], constant, no_flags),
                     (Some(rest), constant) if uses_sgpr => {
                         Access::new([buffer, none, self.in_sgpr(rest)], constant, no_flags)
                     }
                     (Some(rest), constant) => {
-                        Access::new([buffer, self.in_vgprs(rest), zero], constant, MemoryFlags::OFFEN)
+                        // Neighbours share the sum with what the immediate cannot hold.
+                        let far = Source { bits: constant as u32 & !4095, ..rest };
+                        let add = |this: &mut Self| {
+                            let sum = this.add_constant(rest, far.bits);
+                            this.in_vgprs(sum)
+                        };
+                        let base =
+                            if far.bits == 0 { self.in_vgprs(rest) } else { self.converted(Form::Sum, far, add) };
+                        Access::new([buffer, base, zero], constant & 4095, MemoryFlags::OFFEN)
                     }
                 }
             }

@@ -118,6 +118,12 @@ impl Selector<'_> {
     fn preload_dwords(&mut self, base: Place, mut wanted: u64, available: u32) {
         while wanted != 0 && !self.tables.preloaded.is_full() {
             let first = wanted.trailing_zeros();
+            // Three dwords at the very end come with the one before them.
+            if wanted >> first == 7 && first + 3 == available && base.offset + 4 * first >= 4 {
+                let place = Place { offset: base.offset + 4 * first - 4, ..base };
+                let loaded = self.load_table(place, 4);
+                return self.tables.preloaded.push((place, loaded));
+            }
             // The widest load of which over half is wanted.
             let is_worthwhile = |&dwords: &u32| {
                 first + dwords <= available && 2 * (wanted >> first & ((1 << dwords) - 1)).count_ones() > dwords

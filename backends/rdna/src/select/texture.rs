@@ -45,7 +45,11 @@ impl Selector<'_> {
             read => read,
         };
         let dwords = read.count_ones() + u32::from(tex.sparse);
-        let [address, second] = if is_buffer || tex.sparse { [self.tuple(Bank::Vector, &address), Operand::NONE] } else { self.image_address(&address) };
+        let [address, second] = if is_buffer || tex.sparse {
+            [self.tuple(Bank::Vector, &address), Operand::NONE]
+        } else {
+            self.image_address(&address)
+        };
         let Access { mut row, mut immediate } = match dim {
             Some(dim) => {
                 let sampler = tex[Tex::SAMPLER].map_or(Operand::NONE, |sampler| self.sampler_descriptor(sampler));

@@ -25,6 +25,7 @@ pub(super) enum Form {
     OwnDescriptor,
     Pointer,
     HighHalf,
+    Sum,
     VertexBuffer,
 }
 

@@ -189,7 +189,7 @@ impl Declarations<'_> {
         };
         let wanted = [
             (self.options.debug_printf || self.options.verbatim, "NonSemantic.DebugPrintf", PRINTF_SET),
-            (self.options.source_lines, "NonSemantic.Shader.DebugInfo.100", DEBUG_INFO_SET),
+            (self.options.source_lines, "NonSemantic.Shader.DebugInfo.", DEBUG_INFO_SET),
             (self.options.verbatim, "NonSemantic.Shader.DebugInfo.", OTHER_DEBUG_SET),
             (self.options.verbatim, "OpenCL.DebugInfo.", OTHER_DEBUG_SET),
         ];

@@ -1,6 +1,6 @@
 //! The demos' shaders on the interpreter, before and after the systems for IO, textures and pipeline state.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 
 use tepui::ir::shader::{Dim, Modes, ScalarKind, ShaderView, Type};
@@ -131,6 +131,21 @@ fn vertices(outputs: &Outputs) -> Vec<String> {
 #[ignore = "needs the demos"]
 fn demos_keep_their_results_through_the_default_schedule() {
     check_each("the default schedule", 800, |demo| demo.load()?.run(tepui_systems::SCHEDULE, Some(&demo.resources)));
+}
+
+#[test]
+#[ignore = "needs the demos"]
+fn demos_keep_their_results_when_they_are_written_as_spirv() {
+    let (target, options) = (Target::default(), &Options::default());
+    let reader = Compiler::with_schedule(target, &named_schedule("frontend", target).unwrap()).unwrap();
+    let compilers = RefCell::new((Compiler::new(Target::Spirv), reader));
+    check_each("tepui opt", 800, |demo| {
+        let (writer, reader) = &mut *compilers.borrow_mut();
+        let module = std::fs::read(folder("TEPUI_DEMOS").join(&demo.name)).unwrap();
+        let written = reader.lower(&crate::spirv::bytes(writer.optimize(&module, options)?), options)?;
+        let expected = Results::of(&demo.load()?.view(), &demo.resources, &demo.inputs)?;
+        Results::of(&written, &demo.resources, &demo.inputs)?.compare(&expected, TOLERANCE).map(|()| true)
+    });
 }
 
 #[test]

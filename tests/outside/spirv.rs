@@ -13,7 +13,7 @@ use crate::{TEPUI, folder, output, suites};
 
 const LATEST: &str = "--target-env vulkan1.4 --scalar-block-layout";
 
-fn bytes(words: &[u32]) -> Vec<u8> {
+pub fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 

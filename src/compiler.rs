@@ -80,6 +80,11 @@ impl Compiler {
             return Err(invalid!("a schedule starts with `{}` and `{}`, and runs them once", READERS[0], READERS[1]));
         }
         let has_backend = schedule.stages.iter().any(|stage| stage.name == BACKEND);
+        let reader = schedule.stages.iter().flat_map(|stage| &stage.systems).next();
+        let is_verbatim = reader.and_then(|entry| entry.options.get("verbatim")?.as_bool()) == Some(true);
+        if is_verbatim && target != Target::Spirv {
+            return Err(invalid!("a module that is read verbatim can only be written as SPIR-V"));
+        }
         Ok(Compiler { target, world, shader, runner, has_backend })
     }
 

@@ -257,6 +257,7 @@ fn opt_takes_the_spellings_of_spirv_opt() {
 
 #[test]
 fn opt_refuses_what_it_would_not_honour() {
+    const VERBATIM: &str = "{ name = 'read_declarations', verbatim = true }";
     let folder = Folder::new();
     folder.write("short.spv", &SOFTMAX[..400]);
     for (arguments, status, cause) in [
@@ -272,6 +273,11 @@ fn opt_refuses_what_it_would_not_honour() {
         let errors = folder.run(&format!("opt {arguments} -o out.spv"), status).errors;
         assert!(errors.contains(cause) && !folder.path("out.spv").exists(), "{arguments}: {errors}");
     }
+    folder.write(
+        "verbatim.toml",
+        folder.run("passes --schedule default", 0).out.replace("\"read_declarations\"", VERBATIM),
+    );
+    assert!(folder.run("compile good.spv --schedule verbatim.toml", 2).errors.contains("only be written as SPIR-V"));
     assert!(folder.run("compile good.spv --target spirv --robust", 1).errors.contains("robust access"));
 }
 

@@ -54,7 +54,7 @@ impl Observation<'_> {
 
 /// Compiles shaders for one target by one schedule. A result depends on the module and the options alone.
 pub struct Compiler {
-    target: Target,
+    pub(crate) target: Target,
     pub(crate) world: World,
     pub(crate) shader: Entity,
     runner: Runner,

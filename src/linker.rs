@@ -30,7 +30,7 @@ impl Linker {
     }
 
     fn of(mut compilers: [Compiler; 2]) -> Result<Linker> {
-        if !compilers[0].world.contains_resource::<Pipeline>() {
+        if compilers[0].target.chip().is_none() {
             return Err(invalid!("only shaders for RDNA are linked"));
         }
         let mut step = |index: usize| {

@@ -21,6 +21,15 @@ pub enum Target {
 }
 
 impl Target {
+    /// There is none for a target that is not RDNA.
+    pub fn chip(self) -> Option<Chip> {
+        match self {
+            Target::Gfx1100 => Some(Chip::Gfx1100),
+            Target::Gfx1030 => Some(Chip::Gfx1030),
+            _ => None,
+        }
+    }
+
     /// The systems that a schedule for this target can name.
     pub fn systems(self) -> Vec<&'static [SystemInfo]> {
         let backend = if self == Target::Spirv { tepui_spirv::SYSTEMS } else { tepui_rdna::SYSTEMS };
@@ -41,7 +50,7 @@ impl Target {
     }
 
     pub(crate) fn install(self, world: &mut World) {
-        Output::install(world, if self == Target::Gfx1030 { Chip::Gfx1030 } else { Chip::Gfx1100 });
+        Output::install(world, self.chip().unwrap_or_default());
         tepui_spirv::Output::install(world);
     }
 

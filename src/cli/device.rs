@@ -25,8 +25,8 @@ pub enum Executor {
 
 #[derive(Default)]
 pub struct Record {
-    /// Machine instructions executed.
-    pub instructions: u64,
+    /// What the emulator executed.
+    pub statistics: emulator::Statistics,
     /// The steps before the back end that changed the IR, each with its system.
     pub changes: BTreeMap<usize, String>,
 }
@@ -204,7 +204,7 @@ impl Device for Compiled<'_> {
             Shader::Code(kernel) => {
                 emulator::check_formats(kernel.launch.chip, dispatch)?;
                 let statistics = emulator::run_with(kernel, dispatch, self.emulator_options()).map_err(Stop::fail)?;
-                self.record.instructions += statistics.instructions;
+                self.record.statistics += statistics;
             }
         }
         Ok(())
@@ -236,7 +236,7 @@ impl Device for Compiled<'_> {
                 let mut shaders =
                     emulator::Shaders::new(vertex, fragment, self.emulator_options()).map_err(Stop::fail)?;
                 let outcome = shade_with(&mut shaders);
-                self.record.instructions += shaders.statistics().instructions;
+                self.record.statistics += shaders.statistics();
                 outcome
             }
         }

@@ -1,6 +1,7 @@
 //! The `tepui` command.
 
 mod bench;
+mod compare;
 mod compile;
 mod device;
 mod fuzz;
@@ -35,6 +36,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Time the compile of each shader, as tab-separated rows
     Bench(bench::Arguments),
+    /// Compare two tables of figures: totals, how many are helped and hurt, and the worst
+    Compare(compare::Arguments),
     /// Run test scripts and recorded dispatches, and check their results
     Run(run::Arguments),
     /// Compile random shaders, and compare their results with those of the unlowered IR
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::main(&arguments),
         Command::Opt(arguments) => opt::main(&arguments),
         Command::Bench(arguments) => bench::main(&arguments),
+        Command::Compare(arguments) => compare::main(&arguments),
         Command::Run(arguments) => run::main(&arguments),
         Command::Fuzz(arguments) => fuzz::main(&arguments),
         Command::Passes { target, schedule } => passes(target, schedule.as_deref()),

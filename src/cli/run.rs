@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use tepui::Target;
 use tepui_runners::device::{Device, Pipeline, Stop};
+use tepui_runners::emulator::Statistics;
 use tepui_runners::script::{Picture, Script, Tools};
 use tepui_runners::{recorded, vulkan};
 
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// Report how many instructions the emulator executed
     #[arg(long)]
     count: bool,
+    /// Write those counts and the modelled cycles as a table for `tepui compare`
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
     /// Give the driver each case's own module, which Tepui has not touched
     #[arg(long)]
     unoptimised: bool,
@@ -148,8 +152,8 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let on_vulkan = arguments.on == Runner::Vulkan;
     let session = Session::new(&arguments.setup, arguments.on.target())?;
     let Arguments { robust, link, through_elf, imprecise, count, check_passes, .. } = *arguments;
-    if on_vulkan && (robust || link || through_elf || imprecise || count || check_passes) {
-        let flags = "--robust, --link, --through-elf, --imprecise, --count or --check-passes";
+    if on_vulkan && (robust || link || through_elf || imprecise || count || arguments.table.is_some() || check_passes) {
+        let flags = "--robust, --link, --through-elf, --imprecise, --count, --table or --check-passes";
         return Err(Usage(format!("--on vulkan cannot be used with {flags}")).into());
     }
     if (arguments.unoptimised || arguments.keep_spec_constants) && !on_vulkan {
@@ -172,46 +176,54 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let run = |path: &PathBuf| {
         let case = Case::read(path, arguments)?;
         let verdict = match &driver {
-            Some(driver) if arguments.unoptimised => case.run(&mut driver.runner(&sizes)).map(|()| String::new()),
+            Some(driver) if arguments.unoptimised => case.run(&mut driver.runner(&sizes)).map(|()| Vec::new()),
             Some(driver) => {
                 let (device, keeps_specs) = (driver.runner(&sizes), arguments.keep_spec_constants);
-                case.run(&mut Optimised { session: &session, device, keeps_specs }).map(|()| String::new())
+                case.run(&mut Optimised { session: &session, device, keeps_specs }).map(|()| Vec::new())
             }
             None => run_at_each_size(arguments, &session, &case, &sizes),
         };
         let written = arguments.png.as_ref().map_or(Ok(()), |file| case.write_picture(file));
         verdict.and_then(|note| written.map(|()| note))
     };
+    let mut table = Statistics::COLUMNS.to_owned();
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
     arguments.threads.for_each(&paths, run, |path, verdict| {
-        let (word, count, reason) = match verdict {
-            Ok(note) => ("PASS", &mut passed, note),
+        let (word, total, reason) = match verdict {
+            Ok(runs) => {
+                let name = one_line(&path.file_stem().unwrap_or_default().to_string_lossy());
+                table.extend(runs.iter().map(|(size, statistics)| statistics.row(&name, *size)));
+                let counts = runs.iter().filter(|_| count).map(|(size, it)| format!("wave{size}={}", it.instructions));
+                ("PASS", &mut passed, counts.collect::<Vec<_>>().join(" "))
+            }
             Err(Stop::Skip(reason)) => ("SKIP", &mut skipped, reason),
             Err(Stop::Fail(reason)) => ("FAIL", &mut failed, reason),
         };
-        *count += 1;
+        *total += 1;
         let line = format!("{word} {} {reason}", path.display());
         Ok(writeln!(std::io::stdout(), "{}", one_line(line.trim_end()))?)
     })?;
     writeln!(std::io::stdout(), "{passed} passed, {failed} failed, {skipped} skipped")?;
+    if let Some(path) = &arguments.table {
+        crate::outputs::write(path, table.as_bytes())?;
+    }
     Ok(failed == 0)
 }
 
-/// A case is skipped if it is skipped at every size. One that passes comes with the counts, if they were asked for.
-fn run_at_each_size(arguments: &Arguments, session: &Session, case: &Case, sizes: &[u32]) -> Result<String, Stop> {
-    let (mut notes, mut skips) = (Vec::new(), Vec::new());
+/// A case is skipped if it is skipped at every size. One that passes comes with what the emulator executed at each.
+fn run_at_each_size(arguments: &Arguments, session: &Session, case: &Case, sizes: &[u32]) -> Result<Vec<(u32, Statistics)>, Stop> {
+    let (mut runs, mut skips) = (Vec::new(), Vec::new());
     for &size in sizes {
         match run_compiled(arguments, session, case, size) {
-            Ok(executed) => notes.extend((arguments.count && executed > 0).then(|| format!("wave{size}={executed}"))),
+            Ok(statistics) => runs.extend((statistics.instructions > 0).then_some((size, statistics))),
             Err(skip @ Stop::Skip(_)) => skips.push(skip),
             Err(failure) => return Err(failure.at(format_args!("at subgroup size {size}"))),
         }
     }
-    if skips.len() == sizes.len() { Err(skips.remove(0)) } else { Ok(notes.join(" ")) }
+    if skips.len() == sizes.len() { Err(skips.remove(0)) } else { Ok(runs) }
 }
 
-/// Returns how many machine instructions were executed.
-fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32) -> Result<u64, Stop> {
+fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32) -> Result<Statistics, Stop> {
     let outcome = session.with_compiler(|compiler| {
         let mut run_on = |executor| {
             let mut device = Compiled::new(session, compiler, executor, size, arguments.robust);
@@ -227,7 +239,7 @@ fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32
                 return Ok(Err(failure.at(format_args!("after {system}"))));
             }
         }
-        Ok(outcome.map(|()| record.instructions))
+        Ok(outcome.map(|()| record.statistics))
     });
     outcome.map_err(Stop::fail)?
 }

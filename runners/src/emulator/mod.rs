@@ -24,6 +24,7 @@ mod program;
 mod sampling;
 mod scalar;
 mod texels;
+mod timing;
 mod transfer;
 mod vector;
 mod vertices;
@@ -63,12 +64,24 @@ pub struct Statistics {
     /// Instructions executed by all waves: a dual-issue pair as one, and without `s_delay_alu`, `s_nop` and
     /// `s_clause`.
     pub instructions: u64,
+    /// The sum of the waves' times, by a rough model that has fixed latencies.
+    pub cycles: u64,
     pub waves: u64,
+}
+
+impl Statistics {
+    /// The first line of a table that `tepui compare` reads.
+    pub const COLUMNS: &str = "file\tstage\tstatus\texecuted\tcycles\n";
+
+    pub fn row(&self, case: &str, wave_size: u32) -> String {
+        format!("{case}\twave{wave_size}\tok\t{}\t{}\n", self.instructions, self.cycles)
+    }
 }
 
 impl std::ops::AddAssign for Statistics {
     fn add_assign(&mut self, other: Statistics) {
         self.instructions += other.instructions;
+        self.cycles += other.cycles;
         self.waves += other.waves;
     }
 }

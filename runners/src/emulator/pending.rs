@@ -9,11 +9,14 @@ use tepui_rdna::check::{Queue, Step};
 use tepui_rdna::isa::{Chip, Format, Reg, RegRange};
 
 use super::Fault;
+use super::timing::{Clock, Cost};
 
 #[derive(Clone, Default)]
 struct Progress {
     issued: u64,
     finished: u64,
+    /// When each unfinished operation will have finished, by the model of time.
+    ends: VecDeque<u64>,
     /// The addresses that unfinished operations store to, each with its operation's number.
     stores: VecDeque<(u64, Range<u64>)>,
 }
@@ -34,12 +37,13 @@ pub struct Pending {
     loads: Box<[Operation; 512]>,
     /// The registers that exports may still have to read.
     exports: Vec<(Reg, Operation)>,
+    pub clock: Clock,
 }
 
 impl Default for Pending {
     fn default() -> Pending {
         let loads = Box::new([Operation { queue: Queue::Lds, number: 0, lanes: None }; 512]);
-        Pending { queues: Default::default(), loads, exports: Vec::new() }
+        Pending { queues: Default::default(), loads, exports: Vec::new(), clock: Clock::default() }
     }
 }
 
@@ -59,7 +63,8 @@ impl Pending {
     }
 
     /// Checks that a step may execute, and notes what it starts.
-    pub fn issue(&mut self, step: &Step, queue: Option<Queue>, exec: u64) -> Result<(), Fault> {
+    pub fn issue(&mut self, step: &Step, queue: Option<Queue>, cost: Cost, exec: u64) -> Result<(), Fault> {
+        self.clock.issue(step, cost);
         step.reads.iter().try_for_each(|&registers| self.check(registers, exec, None))?;
         step.writes.iter().try_for_each(|&registers| self.check(registers, exec, queue))?;
         for &(reg, export) in &self.exports {
@@ -68,7 +73,8 @@ impl Pending {
             }
         }
         let Some(queue) = queue else { return Ok(()) };
-        let issued = &mut self.queues[queue.order() as usize].issued;
+        let Progress { issued, ends, .. } = &mut self.queues[queue.order() as usize];
+        ends.push_back(self.clock.now + u64::from(cost.latency));
         *issued += 1;
         let mut operation = Operation { queue, number: *issued, lanes: None };
         if step.op().info().format == Format::Exp {
@@ -111,13 +117,16 @@ impl Pending {
     }
 
     fn wait_until(&mut self, queue: Queue, outstanding: u8) {
-        let Progress { issued, finished, stores } = &mut self.queues[queue as usize];
+        let Progress { issued, finished, ends, stores } = &mut self.queues[queue as usize];
         *finished = issued.saturating_sub(outstanding.into()).max(*finished);
+        let done = ends.len() - (*issued - *finished) as usize;
+        self.clock.now = ends.drain(..done).fold(self.clock.now, u64::max);
         while stores.pop_front_if(|(number, _)| number <= finished).is_some() {}
     }
 
     pub fn finish_all(&mut self) {
         Queue::ALL.into_iter().for_each(|queue| self.wait_until(queue, 0));
         self.exports.clear();
+        self.clock = Clock::default();
     }
 }

@@ -5,6 +5,7 @@ use tepui_rdna::isa::{Decoded, Format, Opcode};
 use tepui_rdna::kernel::Kernel;
 
 use super::atomic::Atomic;
+use super::timing::Cost;
 use super::{Error, Fault, vector};
 
 /// The part of the machine that executes an instruction.
@@ -27,6 +28,7 @@ pub struct Instruction {
     pub queue: Option<Queue>,
     /// Whether the quality measure counts it.
     pub is_counted: bool,
+    pub cost: Cost,
 }
 
 pub fn decode(kernel: &Kernel) -> Result<Vec<Instruction>, Error> {
@@ -34,7 +36,8 @@ pub fn decode(kernel: &Kernel) -> Result<Vec<Instruction>, Error> {
         Ok(Instruction {
             unit: unit(&step.decoded).map_err(|fault| Error::Unsupported { at: step.place(), fault })?,
             queue: step.queue(),
-            is_counted: !matches!(step.op(), Opcode::s_delay_alu | Opcode::s_nop | Opcode::s_clause),
+            is_counted: step.op().is_counted(),
+            cost: Cost::of(&step, kernel.launch.wave_size),
             step,
         })
     });

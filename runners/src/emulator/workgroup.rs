@@ -69,13 +69,17 @@ impl<'a> Workgroup<'a> {
                 self.pass_barrier(memory);
             }
         }
+        self.statistics.cycles += self.waves.iter().map(|wave| wave.pending.clock.now).sum::<u64>();
         Ok(())
     }
 
     /// A wave that has ended no longer takes part in barriers.
     fn pass_barrier(&mut self, memory: &mut Memory) {
         memory.unfinished.clear();
+        let waiting = self.waves.iter().filter(|wave| wave.state == State::AtBarrier);
+        let last_arrival = waiting.map(|wave| wave.pending.clock.now).max().unwrap_or(0);
         for wave in self.waves.iter_mut().filter(|wave| wave.state == State::AtBarrier) {
+            wave.pending.clock.now = last_arrival;
             memory.unfinished.extend(wave.pending.unfinished_stores().map(|address| (address, wave.index)));
             wave.state = State::Running;
         }
@@ -89,7 +93,7 @@ impl<'a> Workgroup<'a> {
             if wave.state != State::Running {
                 break;
             }
-            let &Instruction { ref step, unit, queue, is_counted } = &self.program[wave.next];
+            let &Instruction { ref step, unit, queue, is_counted, cost } = &self.program[wave.next];
             *budget = budget.checked_sub(1).ok_or((step, Fault::Endless(self.options.instruction_limit)))?;
             self.statistics.instructions += u64::from(is_counted);
             wave.next += 1;
@@ -99,7 +103,7 @@ impl<'a> Workgroup<'a> {
             }
             let writes_shared = inst.dst[0] >= first_shared && inst.dst[0].is_vgpr();
             let shared_before = writes_shared.then(|| *wave.vgpr(inst.dst[0], 0));
-            let outcome = wave.pending.issue(step, queue, wave.exec()).and_then(|()| match unit {
+            let outcome = wave.pending.issue(step, queue, cost, wave.exec()).and_then(|()| match unit {
                 Unit::Control => control(self.program, step, wave),
                 Unit::Scalar => scalar::execute(inst, step.pc, wave),
                 Unit::Vector(operation) => vector::execute(inst, operation, wave, &mut self.workspace),

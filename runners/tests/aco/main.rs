@@ -58,7 +58,7 @@ fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
 
     let start = Instant::now();
     let mut instructions = 0;
-    let mut failures = Vec::new();
+    let (mut failures, mut latencies, mut table) = (Vec::new(), Vec::new(), emulator::Statistics::COLUMNS.to_owned());
     for ((name, case), pipeline) in cases.iter().zip(&pipelines) {
         assert_eq!(pipeline.kernel.launch.wave_size, wave_size);
         assert!(case.judge(&case.dispatch.memory).is_err(), "{name} passes without running");
@@ -66,7 +66,11 @@ fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
         let mut dispatch = case.dispatch.clone();
         match emulator::run(&pipeline.kernel, &mut dispatch) {
             Ok(statistics) => {
-                println!("executed\t{name}\t{wave_size}\t{}\t{}", statistics.instructions, chip.name());
+                table += &statistics.row(name, wave_size);
+                if is_straight(&pipeline.kernel) {
+                    let latency: u64 = pipeline.row["latency"].parse().unwrap();
+                    latencies.push([latency, statistics.cycles / statistics.waves]);
+                }
                 instructions += statistics.instructions;
                 failures.extend(case.judge(&dispatch.memory).err().map(|error| format!("{name}: {error}")));
             }
@@ -75,6 +79,24 @@ fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
     }
     println!("{chip:?} wave{wave_size}: {} cases, {instructions} instructions in {:.1?}", cases.len(), start.elapsed());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    std::fs::write(format!("{}/aco-{}-wave{wave_size}.tsv", env!("CARGO_TARGET_TMPDIR"), chip.name()), table).unwrap();
+
+    let correlation = rank_correlation(&latencies);
+    println!("{chip:?} wave{wave_size}: {} ranked as by ACO's latency, with a correlation of {correlation:.2}", latencies.len());
+    assert!(latencies.len() >= 30 && correlation > 0.5);
+}
+
+/// Whether the code has no loop, for which ACO's static figure would have to guess a count.
+fn is_straight(kernel: &Kernel) -> bool {
+    check::steps(kernel).unwrap().iter().enumerate().all(|(index, step)| step.target.is_none_or(|target| target > index))
+}
+
+/// Spearman's coefficient.
+fn rank_correlation(pairs: &[[u64; 2]]) -> f64 {
+    let rank = |side: usize, value: u64| pairs.iter().map(|pair| f64::from(pair[side].cmp(&value) as i8) / 2.0).sum::<f64>();
+    let ranks: Vec<[f64; 2]> = pairs.iter().map(|pair| [0, 1].map(|side| rank(side, pair[side]))).collect();
+    let product = |a: usize, b: usize| ranks.iter().map(|ranks| ranks[a] * ranks[b]).sum::<f64>();
+    product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()
 }
 
 #[test]

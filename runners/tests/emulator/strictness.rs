@@ -123,7 +123,7 @@ fn an_endless_loop_is_an_error() {
 fn padding_instructions_are_not_counted() {
     let code = [Inst::new(s_nop), Inst::new(s_delay_alu), set(V(1), 1000), wait_for_all()];
     let statistics = emulator::run(&kernel(32, &code), &mut Dispatch { workgroups: [2, 1, 3], ..Dispatch::default() });
-    assert_eq!(statistics, Ok(emulator::Statistics { instructions: 18, waves: 6 }));
+    assert_eq!(statistics, Ok(emulator::Statistics { instructions: 18, cycles: 24, waves: 6 }));
 }
 
 #[test]

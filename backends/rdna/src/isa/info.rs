@@ -337,6 +337,11 @@ static BY_CODE: [[[Option<Opcode>; CODES]; Format::COUNT]; CHIPS] = {
 };
 
 impl Opcode {
+    /// Whether it counts as an instruction when code is compared. Hints and padding do not.
+    pub const fn is_counted(self) -> bool {
+        !matches!(self, Opcode::s_delay_alu | Opcode::s_nop | Opcode::s_clause | Opcode::s_code_end)
+    }
+
     #[inline]
     pub const fn info(self) -> &'static Info {
         &INFOS[self as usize]

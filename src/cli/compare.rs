@@ -49,14 +49,19 @@ type Table = BTreeMap<(String, String), HashMap<&'static str, f64>>;
 
 pub fn main(arguments: &Arguments) -> Outcome {
     let chip = arguments.target.chip().ok_or_else(|| Usage("--target names the chip of the dumped code".into()))?;
-    let read = |path: &PathBuf| read_table(path, arguments.dump.as_deref(), chip).with_context(|| path.display().to_string());
+    let read =
+        |path: &PathBuf| read_table(path, arguments.dump.as_deref(), chip).with_context(|| path.display().to_string());
     let (before, after) = (read(&arguments.before)?, read(&arguments.after)?);
     let shared: Vec<_> = before.keys().filter(|&key| after.contains_key(key)).collect();
     ensure!(!shared.is_empty(), "the tables have no row in common whose status is ok");
     let mut report = String::new();
     for keys in shared.chunk_by(|a, b| a.0 == b.0) {
         writeln!(report, "{}: {} shaders", keys[0].0, keys.len())?;
-        writeln!(report, "  {:<20}{:>14}{:>14}{:>8}{:>9}{:>8}{:>8}{:>7}", "", "A", "B", "B/A", "geomean", "median", "helped", "hurt")?;
+        writeln!(
+            report,
+            "  {:<20}{:>14}{:>14}{:>8}{:>9}{:>8}{:>8}{:>7}",
+            "", "A", "B", "B/A", "geomean", "median", "helped", "hurt"
+        )?;
         for (measure, more_is_better) in MEASURES {
             let figures = |&key: &&(String, String)| Some([*before[key].get(measure)?, *after[key].get(measure)?]);
             let rows: Vec<_> = keys.iter().filter_map(|key| Some((key.1.as_str(), figures(key)?))).collect();
@@ -71,9 +76,16 @@ pub fn main(arguments: &Arguments) -> Outcome {
     Ok(true)
 }
 
-fn describe(report: &mut String, measure: &str, more_is_better: bool, rows: &[(&str, [f64; 2])], worst: usize) -> Result<()> {
+fn describe(
+    report: &mut String,
+    measure: &str,
+    more_is_better: bool,
+    rows: &[(&str, [f64; 2])],
+    worst: usize,
+) -> Result<()> {
     let [a, b] = [0, 1].map(|side| rows.iter().map(|(_, figures)| figures[side]).sum::<f64>());
-    let mut ratios: Vec<f64> = rows.iter().filter(|(_, [a, b])| *a > 0.0 && *b > 0.0).map(|(_, [a, b])| b / a).collect();
+    let mut ratios: Vec<f64> =
+        rows.iter().filter(|(_, [a, b])| *a > 0.0 && *b > 0.0).map(|(_, [a, b])| b / a).collect();
     ratios.sort_by(f64::total_cmp);
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     let median = ratios.get(ratios.len() / 2).map_or(f64::NAN, |upper| (upper + ratios[(ratios.len() - 1) / 2]) / 2.0);
@@ -86,7 +98,11 @@ fn describe(report: &mut String, measure: &str, more_is_better: bool, rows: &[(&
     let ratios = format!("{:>8}{:>9}{:>8}", shown(total), shown(mean), shown(median));
     writeln!(report, "  {measure:<20}{a:>14.0}{b:>14.0}{ratios}{helped:>8}{:>7}", hurt.len())?;
     if measure == "cpu_us" && total.is_finite() && median.is_finite() {
-        writeln!(report, "      B is {:.1} times as fast, by the lower of the totals and the median", total.max(median).recip())?;
+        writeln!(
+            report,
+            "      B is {:.1} times as fast, by the lower of the totals and the median",
+            total.max(median).recip()
+        )?;
     }
     for row @ (file, [a, b]) in hurt.into_iter().take(worst) {
         writeln!(report, "      {:>8} worse: {a} to {b} in {file}", shown(harm(row)))?;
@@ -99,7 +115,10 @@ fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| line.split('\t').map(str::trim));
     let columns: Vec<String> = lines.next().context("the table is empty")?.map(str::to_lowercase).collect();
     let has = |column: &str| columns.iter().any(|name| name == column);
-    ensure!(has("file") && has("stage") && has("status"), "the first line must name the columns file, stage and status");
+    ensure!(
+        has("file") && has("stage") && has("status"),
+        "the first line must name the columns file, stage and status"
+    );
     let mut table = Table::new();
     for cells in lines {
         let row: HashMap<&str, &str> = columns.iter().map(String::as_str).zip(cells).collect();
@@ -116,7 +135,8 @@ fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
         // The driver's own count has instructions that ours leaves out.
         if has("spv_insts") {
             figures.remove("instructions");
-            figures.extend(dump.map(|dump| recount(dump, file, chip)).transpose()?.map(|count| ("instructions", count)));
+            figures
+                .extend(dump.map(|dump| recount(dump, file, chip)).transpose()?.map(|count| ("instructions", count)));
         }
         ensure!(table.insert((cell("stage").to_owned(), file.to_owned()), figures).is_none(), "{file} has two rows");
     }
@@ -125,11 +145,17 @@ fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
 
 fn recount(dump: &Path, file: &str, chip: Chip) -> Result<f64> {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-    let name = file.strip_prefix('/').unwrap_or(file).bytes().map(char::from).map(|it| if is_plain(it) { it } else { '_' });
+    let name =
+        file.strip_prefix('/').unwrap_or(file).bytes().map(char::from).map(|it| if is_plain(it) { it } else { '_' });
     let path = dump.join(name.collect::<String>() + ".code.bin");
     let count = || -> Result<usize> {
-        let words: Vec<u32> = std::fs::read(&path)?.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
-        Ok(isa::decode_all(&words, chip).map_err(|(_, error)| error)?.iter().filter(|(_, decoded)| decoded.inst.op.is_counted()).count())
+        let words: Vec<u32> =
+            std::fs::read(&path)?.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
+        Ok(isa::decode_all(&words, chip)
+            .map_err(|(_, error)| error)?
+            .iter()
+            .filter(|(_, decoded)| decoded.inst.op.is_counted())
+            .count())
     };
     Ok(count().with_context(|| path.display().to_string())? as f64)
 }

@@ -211,7 +211,12 @@ pub fn main(arguments: &Arguments) -> Outcome {
 }
 
 /// A case is skipped if it is skipped at every size. One that passes comes with what the emulator executed at each.
-fn run_at_each_size(arguments: &Arguments, session: &Session, case: &Case, sizes: &[u32]) -> Result<Vec<(u32, Statistics)>, Stop> {
+fn run_at_each_size(
+    arguments: &Arguments,
+    session: &Session,
+    case: &Case,
+    sizes: &[u32],
+) -> Result<Vec<(u32, Statistics)>, Stop> {
     let (mut runs, mut skips) = (Vec::new(), Vec::new());
     for &size in sizes {
         match run_compiled(arguments, session, case, size) {

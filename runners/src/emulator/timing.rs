@@ -26,7 +26,9 @@ impl Cost {
             _ if info.dst[0] == OperandType::Matrix => (32, 0),
             _ if info.dst.iter().chain(&info.src).any(|&ty| ty == OperandType::F64) => (16 * passes, 0),
             _ if info.has(Flags::TRANSCENDENTAL) => (passes, TRANSCENDENTAL_LATENCY),
-            _ if matches!(inst.op, v_mul_lo_u32 | v_mul_hi_u32 | v_mul_hi_i32 | v_mad_u64_u32 | v_mad_i64_i32) => (4 * passes, 0),
+            _ if matches!(inst.op, v_mul_lo_u32 | v_mul_hi_u32 | v_mul_hi_i32 | v_mad_u64_u32 | v_mad_i64_i32) => {
+                (4 * passes, 0)
+            }
             // Descriptors and uniforms at fixed places are mostly in the cache.
             Format::Smem if info.src[0] == OperandType::B128 && inst.src[1] != Reg::NULL => (1, 200),
             Format::Smem => (1, 30),

@@ -82,18 +82,26 @@ fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
     std::fs::write(format!("{}/aco-{}-wave{wave_size}.tsv", env!("CARGO_TARGET_TMPDIR"), chip.name()), table).unwrap();
 
     let correlation = rank_correlation(&latencies);
-    println!("{chip:?} wave{wave_size}: {} ranked as by ACO's latency, with a correlation of {correlation:.2}", latencies.len());
+    println!(
+        "{chip:?} wave{wave_size}: {} ranked as by ACO's latency, with a correlation of {correlation:.2}",
+        latencies.len()
+    );
     assert!(latencies.len() >= 30 && correlation > 0.5);
 }
 
 /// Whether the code has no loop, for which ACO's static figure would have to guess a count.
 fn is_straight(kernel: &Kernel) -> bool {
-    check::steps(kernel).unwrap().iter().enumerate().all(|(index, step)| step.target.is_none_or(|target| target > index))
+    check::steps(kernel)
+        .unwrap()
+        .iter()
+        .enumerate()
+        .all(|(index, step)| step.target.is_none_or(|target| target > index))
 }
 
 /// Spearman's coefficient.
 fn rank_correlation(pairs: &[[u64; 2]]) -> f64 {
-    let rank = |side: usize, value: u64| pairs.iter().map(|pair| f64::from(pair[side].cmp(&value) as i8) / 2.0).sum::<f64>();
+    let rank =
+        |side: usize, value: u64| pairs.iter().map(|pair| f64::from(pair[side].cmp(&value) as i8) / 2.0).sum::<f64>();
     let ranks: Vec<[f64; 2]> = pairs.iter().map(|pair| [0, 1].map(|side| rank(side, pair[side]))).collect();
     let product = |a: usize, b: usize| ranks.iter().map(|ranks| ranks[a] * ranks[b]).sum::<f64>();
     product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()

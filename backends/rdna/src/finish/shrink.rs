@@ -28,16 +28,16 @@ pub(super) fn shrink(placed: &mut Placed) {
             }
         }
         // In the place of data, a load names its zeroed result if it is sparse, or else a second address.
-        Format::Mimg
-            if info.has(Flags::LOAD) && inst.src[3] != Reg::NONE && !inst.memory.contains(MemoryFlags::TFE) =>
-        {
-            if inst.src[3].0 != inst.src[1].0 + 1 {
-                inst.imm = ImageFields { scattered: true, ..ImageFields::unpack(inst.imm) }.pack();
-                inst.literal = u32::from(inst.src[3].0 - Reg::vgpr(0).0);
-            }
+        Format::Mimg if info.has(Flags::LOAD) && !inst.memory.contains(MemoryFlags::TFE) && is_scattered(inst) => {
+            inst.imm = ImageFields { scattered: true, ..ImageFields::unpack(inst.imm) }.pack();
+            inst.literal = u32::from(inst.src[3].0 - Reg::vgpr(0).0);
         }
         _ => {}
     }
+}
+
+fn is_scattered(load: &Inst) -> bool {
+    load.src[3] != Reg::NONE && load.src[3].0 != load.src[1].0 + 1
 }
 
 pub(super) fn swap_sources(placed: &mut Placed) {
@@ -88,7 +88,7 @@ pub(super) fn join_stores(first: &mut Placed, second: &Placed) -> bool {
     let fits = |&(_, unit): &(Opcode, i32)| offsets.iter().all(|offset| offset % unit == 0 && offset / unit < 256);
     let is_alike = (inst.op, inst.src[1]) == (second.inst.op, second.inst.src[1]) && offsets[0] != offsets[1];
     let Some((op, unit)) = forms.into_iter().find(fits).filter(|_| is_alike) else { return false };
-    (inst.op, inst.imm, inst.src[3]) = (op, offsets[0] / unit | (offsets[1] / unit) << 8, second.inst.src[2]);
+    (inst.op, inst.imm, inst.src[3]) = (op, (offsets[0] / unit) | (offsets[1] / unit) << 8, second.inst.src[2]);
     first.src_dwords[3] = 1;
     true
 }

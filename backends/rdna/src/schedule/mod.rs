@@ -18,11 +18,11 @@ use crate::isa::{Flags, Format};
 use crate::machine::{Code, Flow, Immediates, Kind, MachineInst, Operand, Registers, Row};
 
 /// Registers that are left for the gaps between tuples, and for addresses on their way to a load.
-const SLACK: Pressure = [14, 3];
+const SLACK: Pressure = [14, 4];
 const SGPRS: u32 = 102;
 /// How many loads ahead are considered, and how many instructions may move with one.
 const LOOKAHEAD: usize = 24;
-const SLICE: usize = 32;
+const SLICE: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
@@ -44,7 +44,7 @@ impl Queue {
 
     /// Past this many instructions, moving further hides no more latency.
     fn reach(self) -> u32 {
-        [400, 80, 400, 16][self as usize]
+        [800, 80, 400, 16][self as usize]
     }
 }
 

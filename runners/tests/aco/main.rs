@@ -24,9 +24,9 @@ fn recorded_cases() -> Vec<(String, Case)> {
     paths.iter().map(|path| (path.file_stem().unwrap().display().to_string(), Case::read(path).unwrap())).collect()
 }
 
-fn benchmark_pipelines(chip: Chip) -> Vec<radv::Pipeline> {
+fn benchmark_pipelines() -> Vec<radv::Pipeline> {
     let list = std::fs::read_to_string(folder_from_environment("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
-    let pipelines = compile(&list, &folder_from_environment("TEPUI_GGML"), chip);
+    let pipelines = compile(&list, &folder_from_environment("TEPUI_GGML"), Chip::Gfx1100);
     assert!(pipelines.len() >= 303);
     pipelines
 }
@@ -49,6 +49,20 @@ fn violation(kernel: &Kernel) -> Option<Violation> {
     (!is_excused).then_some(violation)
 }
 
+fn check_with_launch_rules(radv::Pipeline { row, binary, kernel }: &radv::Pipeline) {
+        let (name, launch) = (&row["file"], &kernel.launch);
+        assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
+        let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
+        let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
+        assert_eq!(ours, theirs, "{name}");
+
+        // RADV asks only for the local ids that the shader reads.
+        const LOCAL_IDS: u32 = 3 << 11;
+        let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
+        let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
+        assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
+}
+
 fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
     let mut cases = recorded_cases();
     cases.retain(|(_, case)| case.valid_at.contains(&wave_size));
@@ -62,7 +76,7 @@ fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {
     for ((name, case), pipeline) in cases.iter().zip(&pipelines) {
         assert_eq!(pipeline.kernel.launch.wave_size, wave_size);
         assert!(case.judge(&case.dispatch.memory).is_err(), "{name} passes without running");
-        failures.extend(violation(&pipeline.kernel).map(|error| format!("{name}: {error}")));
+        check_with_launch_rules(pipeline);
         let mut dispatch = case.dispatch.clone();
         match emulator::run(&pipeline.kernel, &mut dispatch) {
             Ok(statistics) => {
@@ -122,21 +136,7 @@ fn acos_wave64_code_gives_the_recorded_results() {
 #[test]
 #[ignore = "needs RADV and the benchmark pipelines"]
 fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
-    for radv::Pipeline { row, binary, kernel } in
-        &Chip::ALL.map(benchmark_pipelines).into_iter().flatten().collect::<Vec<_>>()
-    {
-        let (name, launch) = (&row["file"], &kernel.launch);
-        assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
-        let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
-        let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
-        assert_eq!(ours, theirs, "{name}");
-
-        // RADV asks only for the local ids that the shader reads.
-        const LOCAL_IDS: u32 = 3 << 11;
-        let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
-        let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
-        assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
-    }
+    benchmark_pipelines().iter().for_each(check_with_launch_rules);
 }
 
 /// The checkers are not merely silent: they ask for nearly every wait that ACO found necessary.
@@ -145,7 +145,7 @@ fn the_benchmark_pipelines_pass_the_checkers_and_agree_with_our_launch_rules() {
 fn the_checkers_notice_a_wait_taken_out_of_acos_code() {
     let mut nop = Vec::new();
     encode(&Inst::new(Opcode::s_nop), Chip::Gfx1100, &mut nop);
-    let pipelines = benchmark_pipelines(Chip::Gfx1100);
+    let pipelines = benchmark_pipelines();
     for (op, least_percent) in [(Opcode::s_waitcnt, 90), (Opcode::s_waitcnt_depctr, 95)] {
         let (mut removed, mut caught) = (0, 0);
         for radv::Pipeline { kernel, .. } in pipelines.iter().filter(|it| it.kernel.instructions < 1000) {

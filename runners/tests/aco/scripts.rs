@@ -13,7 +13,7 @@ use crate::radv::{compile, folder_from_environment};
 use crate::violation;
 
 /// Scripts that say nothing about the emulator, by a part of their names.
-const EXCUSED: [&str; 8] = [
+const EXCUSED: [&str; 9] = [
     // RADV 25.0.7 predates long vectors.
     "long_vector_shuffle",
     // Its ACO gives `v_ldexp_f16` the low half of a wider exponent, unclamped.
@@ -26,6 +26,8 @@ const EXCUSED: [&str; 8] = [
     "pk-immediate",
     // The barrier has no memory semantics, so the emulator rightly reports a race.
     "copy_memory_two_invocations",
+    // It indexes push constants by the vertex, where Vulkan wants a uniform index. ACO takes the first lane's.
+    "graphics_push_constants",
 ];
 
 pub fn is_excused(path: &Path) -> bool {

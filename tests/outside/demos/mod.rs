@@ -21,9 +21,14 @@ use crate::{folder, output};
 
 const ROUNDS: u64 = 4;
 const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1030];
+/// Relative to the value, or to 1 if that is more.
+const TOLERANCE: f32 = 1e-3;
 /// The modules that may differ, by a part of their names, in the rounds in which the interpreter's fused and unfused
-/// results do. The first has a sine hash, and the second divides by a difference that nearly cancels.
-const EXCUSED: [&str; 2] = ["/prefilterenvmap.", "/pbrtexture.frag"];
+/// results differ by a tenth of the tolerance. The first has a sine hash, and the second divides by a difference that
+/// nearly cancels.
+const EXCUSED: [&str; 2] = ["/prefilterenvmap.frag", "/pbrtexture.frag"];
+/// Its source reads before the start of an array, and drops the value.
+const READS_OUT_OF_RANGE: &str = "hlsl/oit/color.frag.spv";
 
 struct Demo {
     name: String,
@@ -66,9 +71,13 @@ fn demos() -> Vec<Demo> {
 }
 
 impl Demo {
-    fn acos(&self, chip: Chip) -> Result<Kernel, String> {
+    fn acos(&self, chip: Chip) -> Kernel {
         let bindings = load::radv_layout(self.module.bindings(), 0);
-        load::radv_shader(&self.radv[chip as usize].1, chip, bindings).map_err(|error| error.to_string())
+        load::radv_shader(&self.radv[chip as usize].1, chip, bindings).unwrap_or_else(|it| panic!("{}: {it}", self.name))
+    }
+
+    fn acos_variants(&self) -> Vec<Variant> {
+        Chip::ALL.map(|chip| ("ACO", vec![self.acos(chip)])).to_vec()
     }
 
     fn options(&self) -> Options {
@@ -76,10 +85,10 @@ impl Demo {
     }
 }
 
-/// Floats may differ by a step of an 8-bit target. Small integers are denormals, and must be equal.
-fn agree(a: u32, b: u32) -> bool {
+/// Small integers are denormals, and must be equal.
+fn agree(a: u32, b: u32, tolerance: f32) -> bool {
     let [x, y] = [a, b].map(f32::from_bits);
-    a == b || (!x.is_subnormal() && !y.is_subnormal() && 256.0 * (x - y).abs() <= x.abs().min(y.abs()).max(1.0))
+    a == b || (!x.is_subnormal() && !y.is_subnormal() && (x - y).abs() <= tolerance * x.abs().min(y.abs()).max(1.0))
 }
 
 fn is_defined(word: u32) -> bool {
@@ -87,15 +96,15 @@ fn is_defined(word: u32) -> bool {
 }
 
 /// The first of the defined outputs in which two runs differ, with their values and the interpreter's.
-fn difference(Outputs(defined): &Outputs, runs: [&Outputs; 2]) -> Option<(Key, [Option<f32>; 3])> {
+fn difference(Outputs(defined): &Outputs, runs: [&Outputs; 2], tolerance: f32) -> Option<(Key, [Option<f32>; 3])> {
     let runs = runs.map(|run| &run.0);
-    let differs = |key: &&Key| !runs[0].get(key).zip(runs[1].get(key)).is_some_and(|(&a, &b)| agree(a, b));
+    let differs = |key: &&Key| !runs[0].get(key).zip(runs[1].get(key)).is_some_and(|(&a, &b)| agree(a, b, tolerance));
     let strays = runs.into_iter().flat_map(BTreeMap::keys).filter(|it| it.0 == "memory" && !defined.contains_key(it));
     let key = defined.iter().filter(|(_, word)| is_defined(**word)).map(|(key, _)| key).chain(strays).find(differs)?;
     Some((*key, [runs[0], runs[1], defined].map(|run| run.get(key).copied().map(f32::from_bits))))
 }
 
-/// Our code for a shader or a pair, compiled in one way.
+/// The code for a shader or a pair, compiled in one way.
 type Variant = (&'static str, Vec<Kernel>);
 
 #[derive(Default)]
@@ -105,16 +114,15 @@ struct Tally {
     excused: BTreeSet<String>,
 }
 
-/// Compares ACO's code with each variant on the same chip, or with the interpreter if there is none.
+/// Compares the first variant on each chip with the others, or with the interpreter if there are none.
 fn compare(
     demos: &[&Demo],
     variants: &[Variant],
     compilers: &mut [Compiler; 2],
     tally: &mut Tally,
 ) -> Result<(), String> {
-    for kernel in variants.iter().flat_map(|(_, kernels)| kernels) {
-        check::kernel(kernel).map_err(|violation| violation.to_string())?;
-    }
+    let last = &demos[demos.len() - 1].name;
+    let options = emulator::Options { forgives_scratch_loads: last == READS_OUT_OF_RANGE, ..Default::default() };
     let shaders = compilers.iter_mut().zip(demos).map(|(compiler, demo)| compiler.lower(&demo.spirv, &demo.options()));
     let shaders = shaders.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
     let (modules, stages): (Vec<_>, Vec<_>) = demos.iter().map(|demo| (&demo.module, demo.stage)).unzip();
@@ -135,42 +143,42 @@ fn compare(
         tally.nans += defined.0.values().filter(|&&word| f32::from_bits(word).is_nan()).count();
         for chip in Chip::ALL {
             let place = format!("round {round} on {}", chip.name());
-            let emulate = |kernels, whose: &str| {
-                // One shader reads before the start of an array and drops the value. ACO keeps that load.
-                let options = emulator::Options { forgives_scratch_loads: whose == "ACO", ..Default::default() };
-                scene.run(Runner::Emulator(kernels, options)).map_err(|stop| format!("{place}, {whose}: {stop}"))
+            let emulate = |(name, kernels): &Variant| {
+                let outputs = scene.run(Runner::Emulator(kernels, options));
+                outputs.map(|outputs| (*name, outputs)).map_err(|stop| format!("{place}, {name}: {stop}"))
             };
-            let kernels = demos.iter().map(|demo| demo.acos(chip)).collect::<Result<Vec<_>, _>>()?;
-            let acos = emulate(&kernels, "ACO")?;
-            let mut differences = Vec::from_iter(
-                variants.is_empty().then(|| ("the interpreter", difference(&defined, [&acos, &defined]))),
-            );
-            for (name, kernels) in variants.iter().filter(|(_, kernels)| kernels[0].launch.chip == chip) {
-                differences.push((name, difference(&defined, [&acos, &emulate(kernels, name)?])));
+            let on_chip = variants.iter().filter(|(_, kernels)| kernels[0].launch.chip == chip);
+            let mut runs = on_chip.map(emulate).collect::<Result<Vec<_>, _>>()?;
+            if runs.len() == 1 {
+                runs.push(("the interpreter", defined.clone()));
             }
-            let Some((name, Some((key, values)))) = differences.into_iter().find(|it| it.1.is_some()) else { continue };
-            let last = &demos[demos.len() - 1].name;
-            let is_unstable =
-                difference(&defined, [&interpret(Fusion::Fused)?, &interpret(Fusion::Unfused)?]).is_some();
-            if !is_unstable || !EXCUSED.iter().any(|part| last.contains(part)) {
-                return Err(format!(
-                    "{place}, {name}: {key:?} is {values:?} (ACO's, this, interpreted); unstable: {is_unstable}"
-                ));
+            for (name, outputs) in &runs[1..] {
+                let Some((key, values)) = difference(&defined, [&runs[0].1, outputs], TOLERANCE) else { continue };
+                let (fused, unfused) = (interpret(Fusion::Fused)?, interpret(Fusion::Unfused)?);
+                let is_unstable = difference(&defined, [&fused, &unfused], TOLERANCE / 10.0).is_some();
+                if !is_unstable || !EXCUSED.iter().any(|part| last.contains(part)) {
+                    let whose = [runs[0].0, name, "the interpreter"];
+                    return Err(format!("{place}: {key:?} is {values:?} for {whose:?}; unstable: {is_unstable}"));
+                }
+                tally.excused.insert(last.clone());
             }
-            tally.excused.insert(last.clone());
         }
     }
     if tally.words > words_before { Ok(()) } else { Err("no round gives any output".to_owned()) }
 }
 
+fn checked(kernel: &Kernel) -> tepui::Result<Kernel> {
+    check::kernel(kernel).map(|()| kernel.clone()).map_err(|violation| tepui::Error::Internal(violation.to_string()))
+}
+
 fn compare_all<'a>(
     subjects: impl Iterator<Item = Vec<&'a Demo>>,
-    mut ours: impl FnMut(&[&Demo]) -> tepui::Result<Vec<Variant>>,
+    mut variants: impl FnMut(&[&Demo]) -> tepui::Result<Vec<Variant>>,
 ) {
     let (mut compilers, mut tally) = ([Target::default(); 2].map(Compiler::new), Tally::default());
     let (mut count, mut failures) = (0, 0);
     for demos in subjects {
-        let variants = ours(&demos).map_err(|error| error.to_string());
+        let variants = variants(&demos).map_err(|error| error.to_string());
         if let Err(reason) = variants.and_then(|variants| compare(&demos, &variants, &mut compilers, &mut tally)) {
             println!("FAIL {}: {reason}", demos[0].name);
             failures += 1;
@@ -185,7 +193,7 @@ fn compare_all<'a>(
 #[test]
 #[ignore = "needs RADV, and the folder `shaders` of SaschaWillems/Vulkan in TEPUI_DEMOS"]
 fn demos_give_the_interpreters_outputs_with_acos_code() {
-    compare_all(demos().iter().map(|demo| vec![demo]), |_| Ok(Vec::new()));
+    compare_all(demos().iter().map(|demo| vec![demo]), |demos| Ok(demos[0].acos_variants()));
 }
 
 #[test]
@@ -199,25 +207,28 @@ fn demos_give_the_same_outputs_with_our_code_and_acos() {
     compare_all(demos().iter().map(|demo| vec![demo]), |demos| {
         let variants = compilers.iter_mut().map(|(name, subgroup_size, compiler)| {
             let options = Options { subgroup_size: *subgroup_size, ..demos[0].options() };
-            Ok((*name, vec![compiler.compile(&demos[0].spirv, &options)?.clone()]))
+            Ok((*name, vec![checked(compiler.compile(&demos[0].spirv, &options)?)?]))
         });
-        variants.collect()
+        demos[0].acos_variants().into_iter().map(Ok).chain(variants).collect()
     });
 }
 
 #[test]
 #[ignore = "needs RADV, and the folder `shaders` of SaschaWillems/Vulkan in TEPUI_DEMOS"]
-fn demos_give_the_same_outputs_linked_as_with_acos_separate_code() {
-    let (demos, mut linkers) = (demos(), TARGETS.map(|target| Linker::new(target).unwrap()));
+fn demos_give_the_same_outputs_linked_as_apart() {
+    let (demos, mut tools) = (demos(), TARGETS.map(|target| (Compiler::new(target), Linker::new(target).unwrap())));
     let partner = |vertex: &Demo| demos.iter().find(|it| it.name == vertex.name.replace(".vert.", ".frag."));
     let pairs = demos.iter().filter(|it| it.stage == Stage::Vertex).filter_map(|it| Some(vec![it, partner(it)?]));
     compare_all(pairs, |pair| {
         let [vertex, fragment] = [0, 1].map(|index| pair[index].options());
-        let variants = linkers.iter_mut().map(|linker| {
-            let compilers = linker.compile([(&pair[0].spirv, &vertex), (&pair[1].spirv, &fragment)])?;
-            Ok(("linked", compilers.iter().map(|it| it.kernel().cloned()).collect::<tepui::Result<_>>()?))
-        });
-        variants.collect()
+        let (shaders, mut variants) = ([(&pair[0].spirv[..], &vertex), (&pair[1].spirv, &fragment)], Vec::new());
+        for (compiler, linker) in &mut tools {
+            let apart = shaders.iter().map(|(spirv, options)| checked(compiler.compile(spirv, options)?));
+            variants.push(("apart", apart.collect::<tepui::Result<_>>()?));
+            let linked = linker.compile(shaders)?.iter().map(|compiler| checked(compiler.kernel()?));
+            variants.push(("linked", linked.collect::<tepui::Result<_>>()?));
+        }
+        Ok(variants)
     });
 }
 
@@ -225,7 +236,7 @@ fn demos_give_the_same_outputs_linked_as_with_acos_separate_code() {
 #[ignore = "needs RADV, and the folder `shaders` of SaschaWillems/Vulkan in TEPUI_DEMOS"]
 fn demos_from_aco_pass_the_checkers_and_agree_with_our_launch_rules() {
     for (demo, chip) in demos().iter().flat_map(|demo| Chip::ALL.map(|chip| (demo, chip))) {
-        let ((row, binary), kernel, name) = (&demo.radv[chip as usize], demo.acos(chip).unwrap(), &demo.name);
+        let ((row, binary), kernel, name) = (&demo.radv[chip as usize], demo.acos(chip), &demo.name);
         let launch = &kernel.launch;
         // On gfx1030 ACO uses the other lanes of a register that is being loaded, which only the emulator can judge.
         let is_excused = |problem| chip == Chip::Gfx1030 && matches!(problem, check::Problem::MissingWait(_));

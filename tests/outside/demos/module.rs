@@ -67,6 +67,10 @@ impl Module {
         self.module.capabilities.iter().any(|it| it.operands[0] == Operand::Capability(Capability::ShaderNonUniform))
     }
 
+    pub fn draws_sprites(&self) -> bool {
+        self.module.annotations.iter().any(|it| it.operands.contains(&Operand::BuiltIn(spirv::BuiltIn::PointCoord)))
+    }
+
     fn operand(&self, inst: &Instruction, index: usize) -> &Instruction {
         &self.definitions[&inst.operands[index].unwrap_id_ref()]
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tepui::ir::shader::{Location, ShaderView};
-use tepui::rdna::kernel::{Parameter, ParameterPlace, PixelInput, VertexLaunch};
+use tepui::rdna::kernel::{Parameter, ParameterPlace, VertexLaunch};
 use tepui::{Kernel, Stage};
 use tepui_runners::device::Stop;
 use tepui_runners::dispatch::Dispatch;
@@ -23,7 +23,7 @@ const DEPTHS: [f32; 3] = [1.0, 1.25, 0.75];
 /// A word that a shader gave: what it is, its invocation or its place in memory, its index and its channel.
 pub type Key = (&'static str, usize, usize, usize);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outputs(pub BTreeMap<Key, u32>);
 
 impl Outputs {
@@ -52,6 +52,7 @@ pub struct Scene {
     /// For a fragment shader alone: three for each primitive, with their parameters by location.
     corners: Vec<Vertex>,
     quads: Vec<Quad>,
+    draws_sprites: bool,
 }
 
 impl Scene {
@@ -88,7 +89,8 @@ impl Scene {
             let coverage = [0, 1, 2, 3].map(|lane| covered >> lane & 1);
             Quad { primitive: index * PRIMITIVES / QUADS, corner, coverage, sample: None }
         };
-        Scene { stages, resources, state, draw, corners, quads: (0..QUADS).map(quad).collect() }
+        let draws_sprites = modules.iter().any(|module| module.draws_sprites());
+        Scene { stages, draws_sprites, resources, state, draw, corners, quads: (0..QUADS).map(quad).collect() }
     }
 
     pub fn run(&self, runner: Runner) -> Result<Outputs, Stop> {
@@ -169,7 +171,7 @@ impl Scene {
         let step = 1.0 / f64::from(SIZE);
         let planes = [[-step, -step, 1.0], [step, 0.0, 0.0], [0.0, step, 0.0]];
         let primitives = corners.as_chunks::<3>().0.iter().zip(0..).map(|(vertices, id)| Primitive {
-            vertices: vertices.each_ref(),
+            vertices: if self.draws_sprites { [&vertices[0]; 3] } else { vertices.each_ref() },
             id,
             front_facing: id != 1,
             weights: [0, 1, 2].map(|at| Plane(planes[at].map(|it| it / f64::from(DEPTHS[at])))),
@@ -189,7 +191,7 @@ impl Scene {
                 let (kernel, before) = kernels.split_last().unwrap();
                 let vertex = before.first().map_or(&by_location, |kernel| &kernel.launch.vertex);
                 let mut shader = emulator::FragmentShader::new(kernel, vertex, options).map_err(Stop::fail)?;
-                shader.corners = if kernel.launch.fragment.inputs.contains(&PixelInput::PointCoord) { 1 } else { 3 };
+                shader.corners = if self.draws_sprites { 1 } else { 3 };
                 shader.shade(&batch, resources, &mut fragments).map_err(Stop::fail)?;
             }
         }

@@ -18,6 +18,8 @@ mod suites;
 use std::path::PathBuf;
 use std::process::Command;
 
+use tepui::rdna::kernel::Chip;
+
 const TEPUI: &str = env!("CARGO_BIN_EXE_tepui");
 
 fn folder(variable: &str) -> PathBuf {
@@ -25,17 +27,30 @@ fn folder(variable: &str) -> PathBuf {
 }
 
 /// Only the environment of a new process can choose the driver. So outside such a process, this runs the test in one.
-fn is_on_lavapipe(test: &str) -> bool {
-    const IS_INNER: &str = "TEPUI_ON_LAVAPIPE";
+fn is_within(mut wrapper: Command, test: &str) -> bool {
+    const IS_INNER: &str = "TEPUI_HAS_DRIVER";
     let is_inner = std::env::var_os(IS_INNER).is_some();
     if !is_inner {
-        let mut command = Command::new("with-lavapipe");
-        command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--nocapture", test]).env(IS_INNER, "1");
-        let printed = output(&mut command);
+        wrapper.arg(std::env::current_exe().unwrap()).args(["--ignored", "--nocapture", test]).env(IS_INNER, "1");
+        let printed = output(&mut wrapper);
         assert!(printed.contains("1 passed"));
         print!("{printed}");
     }
     is_inner
+}
+
+fn is_on_lavapipe(test: &str) -> bool {
+    is_within(Command::new("with-lavapipe"), test)
+}
+
+/// The names by which `with-radv` knows each [`Chip`].
+const GPUS: [&str; 2] = ["navi31", "navi21"];
+
+/// Without culling in vertex shaders, which would drop the emulator's made-up primitives.
+fn with_radv(chip: Chip) -> Command {
+    let mut command = Command::new("with-radv");
+    command.env("GPU", GPUS[chip as usize]).env("RADV_DEBUG", "nonggc");
+    command
 }
 
 /// What a command that must succeed prints.

@@ -45,6 +45,8 @@ pub struct Options {
     /// A subgroup that runs more instructions than this is taken to hang.
     pub instruction_limit: u64,
     pub fusion: Fusion,
+    /// A derivative in a quad that is only partly active is an error, instead of 0.
+    pub needs_whole_quads: bool,
 }
 
 /// What becomes of products and their sums, where the shader leaves that open.
@@ -57,7 +59,7 @@ pub enum Fusion {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { subgroup_size: 32, instruction_limit: 1 << 26, fusion: Fusion::AsWritten }
+        Options { subgroup_size: 32, instruction_limit: 1 << 26, fusion: Fusion::AsWritten, needs_whole_quads: false }
     }
 }
 

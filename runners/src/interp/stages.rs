@@ -79,6 +79,10 @@ impl Subgroup<'_> {
             ExecutionFlags::DERIVATIVE_GROUP_QUADS | ExecutionFlags::DERIVATIVE_GROUP_LINEAR,
         );
         let has_quads = info.stage == Stage::Fragment || info.execution.flags.intersects(grouped);
+        let is_partial = |lane: usize| self.active >> (lane & !3) & 15 != 15;
+        if self.program.options.needs_whole_quads && lanes(self.active).any(is_partial) {
+            return Err("the quad has diverged".to_owned());
+        }
         if has_quads { Ok(()) } else { Err("the invocations are not in quads".to_owned()) }
     }
 

@@ -7,7 +7,8 @@ use tepui_rdna::isa::{CODE_END, decode_all};
 use tepui_rdna::kernel::{Kernel, Launch};
 
 pub use elf::code_object;
-pub use radv::{radv_cache, radv_layout, radv_pipeline, radv_shader};
+pub(crate) use radv::radv_cache;
+pub use radv::{radv_layout, radv_pipeline, radv_shader};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

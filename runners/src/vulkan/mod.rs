@@ -17,11 +17,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use tepui_core::shader::Stage;
-use tepui_rdna::kernel::Binding;
+use tepui_rdna::kernel::{Binding, Chip, Kernel};
 
 use crate::device::{Device, Pipeline, Stop};
 use crate::dispatch::Dispatch;
 use crate::draw::{Draw, GraphicsPipeline};
+use crate::load;
 use context::Context;
 use pipeline::Program;
 
@@ -36,10 +37,20 @@ pub struct Driver(Arc<Context>);
 
 /// A pipeline cache that holds one pipeline, and the layout that this has.
 pub struct Cached {
-    pub data: Vec<u8>,
-    pub bindings: Vec<Binding>,
-    pub push_constant_bytes: u32,
+    data: Vec<u8>,
+    bindings: Vec<Binding>,
+    push_constant_bytes: u32,
     _built: pipeline::Built,
+}
+
+impl Cached {
+    /// The shaders in the order of their stages, if the driver is RADV 25.0.7.
+    pub fn radv_kernels(&self, chip: Chip) -> Result<Vec<Kernel>, Stop> {
+        let bindings = load::radv_layout(self.bindings.clone(), self.push_constant_bytes);
+        let mut kernels = load::radv_cache(&self.data, chip, &bindings).map_err(Stop::fail)?;
+        kernels.sort_by_key(|kernel| kernel.launch.stage as u8);
+        if kernels.is_empty() { Err(Stop::fail("the cache holds no shader of RADV's")) } else { Ok(kernels) }
+    }
 }
 
 impl Driver {

@@ -5,7 +5,7 @@ use tepui_rdna::kernel::{Chip, Kernel};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::draw::{self, Draw, GraphicsPipeline};
-use tepui_runners::{emulator, load, vulkan};
+use tepui_runners::{emulator, vulkan};
 
 use crate::radv::with_radv;
 use crate::scripts::{is_excused, scripts, tools};
@@ -24,9 +24,7 @@ struct Aco {
 impl Aco {
     fn compile(&mut self, pipeline: &GraphicsPipeline, resources: &Dispatch) -> Result<Vec<Kernel>, Stop> {
         emulator::check_formats(self.chip, resources)?;
-        let cached = self.last.insert(self.driver.compile(pipeline, resources)?);
-        let bindings = load::radv_layout(cached.bindings.clone(), cached.push_constant_bytes);
-        let kernels = load::radv_cache(&cached.data, self.chip, &bindings).map_err(Stop::fail)?;
+        let kernels = self.last.insert(self.driver.compile(pipeline, resources)?).radv_kernels(self.chip)?;
         kernels.iter().find_map(violation).map_or(Ok(kernels), |violation| Err(Stop::fail(violation)))
     }
 }
@@ -43,9 +41,7 @@ impl Device for Aco {
             return Err(Stop::unsupported("other stages"));
         }
         let kernels = self.compile(pipeline, resources)?;
-        let kernel = |stage| kernels.iter().find(|kernel| kernel.launch.stage == stage);
-        let vertex = kernel(Stage::Vertex).ok_or(Stop::fail("the cache has no vertex shader"))?;
-        let shaders = emulator::Shaders::new(vertex, kernel(Stage::Fragment), emulator::Options::default());
+        let shaders = emulator::Shaders::new(&kernels[0], kernels.get(1), emulator::Options::default());
         draw::run(&mut shaders.map_err(Stop::fail)?, &pipeline.state, draw, resources)
     }
 }
@@ -97,5 +93,5 @@ fn acos_code_draws_the_scripts() {
         }
     }
     println!("{chip:?}: {passes} scripts pass");
-    assert!(passes >= 100 && failures.is_empty(), "{} fail", failures.len());
+    assert!(passes >= 218 && failures.is_empty(), "{} fail", failures.len());
 }

@@ -50,17 +50,17 @@ fn violation(kernel: &Kernel) -> Option<Violation> {
 }
 
 fn check_with_launch_rules(radv::Pipeline { row, binary, kernel }: &radv::Pipeline) {
-        let (name, launch) = (&row["file"], &kernel.launch);
-        assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
-        let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
-        let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
-        assert_eq!(ours, theirs, "{name}");
+    let (name, launch) = (&row["file"], &kernel.launch);
+    assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
+    let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
+    let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
+    assert_eq!(ours, theirs, "{name}");
 
-        // RADV asks only for the local ids that the shader reads.
-        const LOCAL_IDS: u32 = 3 << 11;
-        let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
-        let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
-        assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
+    // RADV asks only for the local ids that the shader reads.
+    const LOCAL_IDS: u32 = 3 << 11;
+    let register = |index: usize| u32::from_le_bytes(binary[44 + 4 * index..][..4].try_into().unwrap());
+    let ours = [launch.rsrc1(), launch.rsrc2() | LOCAL_IDS, launch.rsrc3()];
+    assert_eq!(ours, [register(0), register(1) | LOCAL_IDS, register(2)], "{name}");
 }
 
 fn acos_code_gives_the_recorded_results(chip: Chip, wave_size: u32) {

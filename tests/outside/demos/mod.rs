@@ -6,7 +6,6 @@ mod module;
 mod scene;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Command;
 
 use module::{Module, Values};
 use scene::{Key, Outputs, Runner, Scene};
@@ -17,16 +16,16 @@ use tepui_runners::interp::{self, Fusion};
 use tepui_runners::{emulator, load};
 
 use crate::acceptance::modules_in;
-use crate::{folder, output};
+use crate::{folder, output, with_radv};
 
 const ROUNDS: u64 = 4;
 const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1030];
 /// Relative to the value, or to 1 if that is more.
 const TOLERANCE: f32 = 1e-3;
 /// The modules that may differ, by a part of their names, in the rounds in which the interpreter's fused and unfused
-/// results differ by a tenth of the tolerance. The first has a sine hash, and the second divides by a difference that
+/// results differ by a tenth of the tolerance. The first has a sine hash, and the others divide by a difference that
 /// nearly cancels.
-const EXCUSED: [&str; 2] = ["/prefilterenvmap.frag", "/pbrtexture.frag"];
+const EXCUSED: [&str; 3] = ["/prefilterenvmap.frag", "/pbribl.frag", "/pbrtexture.frag"];
 /// Its source reads before the start of an array, and drops the value.
 const READS_OUT_OF_RANGE: &str = "hlsl/oit/color.frag.spv";
 
@@ -47,9 +46,9 @@ fn demos() -> Vec<Demo> {
     let (list, dumps) = (tempfile::NamedTempFile::new().unwrap(), tempfile::tempdir().unwrap());
     std::fs::write(&list, names.filter(is_wanted).collect::<Vec<_>>().join("\n")).unwrap();
     let mut demos = BTreeMap::new();
-    for gpu in ["navi31", "navi21"] {
-        let mut command = Command::new("with-radv");
-        command.env("GPU", gpu).args(["vkpeer", "-n", "1", "--dump"]).arg(dumps.path());
+    for chip in Chip::ALL {
+        let mut command = with_radv(chip);
+        command.args(["vkpeer", "-n", "1", "--dump"]).arg(dumps.path());
         let table = output(command.arg("-C").arg(&root).arg("-l").arg(list.path()));
         let mut lines = table.lines().map(|line| line.split('\t').map(str::to_owned));
         let columns = lines.next().unwrap();
@@ -73,7 +72,8 @@ fn demos() -> Vec<Demo> {
 impl Demo {
     fn acos(&self, chip: Chip) -> Kernel {
         let bindings = load::radv_layout(self.module.bindings(), 0);
-        load::radv_shader(&self.radv[chip as usize].1, chip, bindings).unwrap_or_else(|it| panic!("{}: {it}", self.name))
+        load::radv_shader(&self.radv[chip as usize].1, chip, bindings)
+            .unwrap_or_else(|it| panic!("{}: {it}", self.name))
     }
 
     fn acos_variants(&self) -> Vec<Variant> {
@@ -129,12 +129,17 @@ fn compare(
     let (bound, words_before) = (modules.iter().map(|module| module.index_bound()).min().unwrap(), tally.words);
     for round in 0..ROUNDS {
         let values = Values { rng: fastrand::Rng::with_seed(round), is_signed: round % 2 == 1, bound };
-        let scene = Scene::new(&modules, stages.clone(), values);
+        let mut scene = Scene::new(&modules, stages.clone(), values);
+        let limited = interp::Options { instruction_limit: 1 << 18, ..interp::Options::default() };
+        let trial = scene.run(Runner::Interpreter(&shaders, interp::Options { needs_whole_quads: true, ..limited }));
+        if trial.as_ref().is_err_and(|stop| stop.to_string().contains("has diverged")) {
+            scene.keep_to_first_level();
+        }
         let interpret = |fusion| {
-            let options = interp::Options { fusion, instruction_limit: 1 << 18, ..interp::Options::default() };
+            let options = interp::Options { fusion, ..limited };
             scene.run(Runner::Interpreter(&shaders, options)).map_err(|stop| format!("the interpreter: {stop}"))
         };
-        let defined = match interpret(Fusion::AsWritten) {
+        let defined = match trial.or_else(|_| interpret(Fusion::AsWritten)) {
             // A loop whose step is tiny or negative.
             Err(reason) if reason.contains("has not ended") => continue,
             outcome => outcome?,

@@ -93,6 +93,11 @@ impl Scene {
         Scene { stages, draws_sprites, resources, state, draw, corners, quads: (0..QUADS).map(quad).collect() }
     }
 
+    /// Makes sampling independent of derivatives.
+    pub fn keep_to_first_level(&mut self) {
+        self.resources.samplers.iter_mut().for_each(|(_, sampler)| sampler.max_lod = 0.0);
+    }
+
     pub fn run(&self, runner: Runner) -> Result<Outputs, Stop> {
         let (mut resources, mut outputs, mut corners) =
             (self.resources.clone(), Outputs::default(), self.corners.clone());
@@ -125,7 +130,10 @@ impl Scene {
     }
 
     fn note_vertex(&self, runner: Runner, at: usize, vertex: &Vertex, outputs: &mut Outputs) {
-        outputs.add_floats("position", at, vertex.position);
+        // This is what the interpreter gives for a position that is not written.
+        if vertex.position != [0.0; 4] {
+            outputs.add_floats("position", at, vertex.position);
+        }
         outputs.add_floats("point size", at, vertex.point_size);
         // RADV drops a distance that can never clip.
         let depth = |plane: usize| vertex.clip_distances.get(plane).map_or(0.0, |distance| distance.min(0.0));

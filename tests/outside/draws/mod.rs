@@ -8,12 +8,13 @@ mod textures;
 
 use tepui::ir::shader::Snapshot;
 use tepui::rdna::check;
+use tepui::rdna::kernel::Chip;
 use tepui::{Compiler, Linker, Options, Stage, Target, named_schedule};
 use tepui_runners::device::{Device, Stop};
 use tepui_runners::draw::{self, Shading};
 use tepui_runners::{emulator, interp, vulkan};
 
-use crate::is_on_lavapipe;
+use crate::{GPUS, is_on_lavapipe, is_within, with_radv};
 use scene::Scene;
 
 /// The emulator shares the rasteriser, so only rounding differs. That can tip a comparison or the choice of a texel.
@@ -105,4 +106,34 @@ fn every_kind_of_input_and_output_is_alike() {
 #[ignore = "needs glslang, SPIRV-Tools and lavapipe"]
 fn random_state_draws_alike() {
     check_all("random_state_draws_alike", state::scenes);
+}
+
+/// The scripts leave out most kinds of sampling, fetching and exporting, so these scenes tie the emulator to ACO too.
+#[test]
+#[ignore = "needs glslang, SPIRV-Tools and RADV"]
+fn acos_code_draws_the_scenes_alike() {
+    if !Chip::ALL.into_iter().any(|chip| is_within(with_radv(chip), "acos_code_draws_the_scenes_alike")) {
+        return;
+    }
+    let chip = Chip::ALL[GPUS.iter().position(|gpu| std::env::var("GPU").is_ok_and(|it| it == *gpu)).unwrap()];
+    let (driver, mut lowerer) = (vulkan::Driver::open().unwrap(), Compiler::new(Target::default()));
+    let (mut pipelines, mut passes, mut faults) = (Vec::new(), 0, Vec::new());
+    // The emulator lacks the instructions with which ACO interpolates halves.
+    for scene in textures::scenes().iter().chain(&interface::scenes()).filter(|scene| scene.name != "widths") {
+        // ACO drops the sign of an explicit gradient along a cube's major axis, which changes some levels.
+        let slack = if scene.name.starts_with("Cube") && scene.name.ends_with(" 1") { (SLACK.0, 0.15) } else { SLACK };
+        let mut run = || {
+            let kernels = pipelines.push_mut(driver.compile(&scene.pipeline, &scene.resources)?).radv_kernels(chip)?;
+            let shaders = emulator::Shaders::new(&kernels[0], kernels.get(1), emulator::Options::default());
+            let actual = scene.shade_with(&mut shaders.map_err(Stop::fail)?)?;
+            scene.compare(&actual, &scene.interpret(&mut lowerer)?, slack).map_err(Stop::Fail)
+        };
+        match run() {
+            Ok(()) => passes += 1,
+            Err(Stop::Skip(reason)) => println!("{}: {reason}", scene.name),
+            Err(Stop::Fail(reason)) => faults.push(format!("{}: {reason}", scene.name)),
+        }
+    }
+    println!("{chip:?}: {passes} scenes");
+    assert!(faults.is_empty() && passes >= 60, "{faults:#?}");
 }

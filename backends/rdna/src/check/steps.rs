@@ -3,7 +3,9 @@
 use arrayvec::ArrayVec;
 
 use super::{Place, Problem, Violation};
-use crate::isa::{Chip, DEALLOC_VGPRS, Decoded, Flags, Format, Opcode, Reg, RegRange, decode_all};
+use crate::isa::{
+    Chip, DEALLOC_VGPRS, Decoded, Dim, Flags, Format, ImageFields, MemoryFlags, Opcode, Reg, RegRange, decode_all,
+};
 use crate::kernel::{Kernel, Launch};
 
 /// An instruction or a dual-issue pair.
@@ -110,7 +112,15 @@ fn add_registers(step: &mut Step, launch: &Launch) -> Result<(), Problem> {
         number @ 256.. => number - 256 >= launch.vgprs && !shared.contains(&(number - 256)),
         _ => false,
     };
-    step.read().chain(step.written()).find(is_undeclared).map_or(Ok(()), |reg| Err(Problem::Undeclared(reg)))
+    if let Some(reg) = step.read().chain(step.written()).find(is_undeclared) {
+        return Err(Problem::Undeclared(reg));
+    }
+    // A level of detail does not depend on the layer, so that register may hold anything.
+    let has_layer = matches!(ImageFields::unpack(step.decoded.inst.imm).dim, Dim::OneArray | Dim::TwoArray);
+    if step.op() == Opcode::image_get_lod && has_layer && !step.decoded.inst.memory.contains(MemoryFlags::A16) {
+        step.reads.iter_mut().rfind(|run| run.first.is_vgpr()).into_iter().for_each(|run| run.dwords -= 1);
+    }
+    Ok(())
 }
 
 fn add_target(step: &mut Step, all: &[(u32, Decoded)], index: usize) -> Result<(), Problem> {

@@ -135,5 +135,5 @@ fn acos_code_draws_the_scenes_alike() {
         }
     }
     println!("{chip:?}: {passes} scenes");
-    assert!(faults.is_empty() && passes >= 60, "{faults:#?}");
+    assert!(faults.is_empty() && passes >= 86, "{faults:#?}");
 }

@@ -52,7 +52,8 @@ fn violation(kernel: &Kernel) -> Option<Violation> {
 fn check_with_launch_rules(radv::Pipeline { row, binary, kernel }: &radv::Pipeline) {
     let (name, launch) = (&row["file"], &kernel.launch);
     assert_eq!(violation(kernel).map(|error| error.to_string()), None, "{name}");
-    let ours = [launch.allocated_vgprs(), launch.lds_bytes, launch.waves_per_simd()];
+    // RADV reports no more VGPRs than can be named, though whole blocks are set aside.
+    let ours = [launch.allocated_vgprs().min(256), launch.lds_bytes, launch.waves_per_simd()];
     let theirs: [u32; 3] = ["vgprs", "lds", "subgroups_per_simd"].map(|column| row[column].parse().unwrap());
     assert_eq!(ours, theirs, "{name}");
 

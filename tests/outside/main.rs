@@ -11,6 +11,7 @@ mod demos;
 mod draws;
 mod graphics;
 mod images;
+mod layer;
 mod registers;
 mod spirv;
 mod suites;

@@ -227,6 +227,76 @@ fn run_judges_a_recorded_dispatch() {
         assert!(out.ends_with("\n1 passed, 1 failed, 0 skipped\n"), "{out}");
     }
     assert!(folder.run("run wrong.json --on gfx1100 --subgroup 32", 0).out.starts_with("SKIP wrong.json"));
+
+    folder.run("run right.json --on gfx1100 --table a.tsv", 0);
+    let report = folder.run("compare a.tsv a.tsv", 0).out;
+    for measure in ["executed", "cycles"] {
+        assert_eq!(figures_of(&report, measure)[2..], ["1.000", "1.000", "1.000", "0", "0"], "{report}");
+    }
+}
+
+/// The cells of a report's first line for a measure.
+fn figures_of<'a>(report: &'a str, measure: &str) -> Vec<&'a str> {
+    report.lines().find_map(|line| line.trim().strip_prefix(measure)).unwrap().split_whitespace().collect()
+}
+
+#[test]
+fn compare_judges_the_rows_that_both_tables_have() {
+    let folder = Folder::new();
+    let header = "file\tstage\tstatus\tinstructions\tsubgroups_per_simd\n";
+    let before = "a\tfrag\tok\t10\t32\nb\tfrag\tok\t80\t16\nc\tfrag\tok\t10\t32\nd\tfrag\tok\t5\t32\n";
+    let after = "c\tfrag\tok\t10\t32\nb\tfrag\tok\t10\t32\na\tfrag\tok\t640\t32\nd\tfrag\terror\n";
+    folder.write("a.tsv", format!("{header}{before}"));
+    folder.write("b.tsv", format!("\u{feff}{}\n{after}", header.to_uppercase()).replace('\n', "\r\n"));
+    let report = folder.run("compare a.tsv b.tsv", 0).out;
+    assert_eq!(figures_of(&report, "instructions"), ["100", "660", "6.600", "2.000", "1.000", "1", "1"]);
+    assert_eq!(figures_of(&report, "subgroups_per_simd")[5..], ["1", "0"]);
+    assert!(report.starts_with("frag: 3 shaders") && report.contains("64.000 worse: 10 to 640 in a"), "{report}");
+    assert!(report.ends_with("1 rows are ok only in A, and 0 only in B\n"), "{report}");
+
+    for (table, cause) in [
+        (String::new(), "the table is empty"),
+        ("file,stage,status\n".to_owned(), "must name the columns"),
+        (format!("{header}a\tfrag\tok\tten\n"), "the instructions of a is not a number"),
+        (format!("{header}{before}{before}"), "a has two rows"),
+        (format!("{header}z\tfrag\tok\t1\n"), "no row in common"),
+    ] {
+        folder.write("b.tsv", table);
+        assert!(folder.run("compare a.tsv b.tsv", 1).errors.contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn a_state_file_sets_the_formats_and_linking_drops_the_primitive_id() {
+    let folder = Folder::new();
+    let state = include_str!("../examples/skinned.state.toml");
+    folder.write("a.spv", include_bytes!("../examples/skinned.vert.spv"));
+    folder.write("b.spv", LIT);
+    folder.write("state.toml", state);
+    let plain = folder.run("compile a.spv --emit asm", 0).out + &folder.run("compile b.spv --emit asm", 0).out;
+    assert!(plain.contains("SPI_SHADER_COL_FORMAT = 0x9") && !plain.contains("tbuffer_load"), "{plain}");
+    assert!(plain.contains("SPI_VS_OUT_CONFIG = 0x108"), "{plain}");
+    let linked = folder.run("compile --link a.spv b.spv --state state.toml --emit asm", 0).out;
+    assert!(linked.contains("SPI_SHADER_COL_FORMAT = 0x4") && linked.contains("tbuffer_load"), "{linked}");
+    assert!(linked.contains("SPI_VS_OUT_CONFIG = 0x6") && !linked.contains("scratch_"), "{linked}");
+
+    let typed = state.replace("R32", "vk_format_r32").replace('\n', "\r\n\r\n");
+    folder.write("state.toml", format!("\u{feff}{typed}"));
+    assert_eq!(folder.run("compile --link a.spv b.spv --state state.toml --emit asm", 0).out, linked);
+
+    assert!(folder.run("compile --link b.spv a.spv", 1).errors.contains("vertex"));
+    assert!(folder.run("compile --link a.spv", 2).errors.contains("two inputs"));
+    for (state, cause) in [
+        (state.replace("targets", "target"), "unknown field `target`"),
+        (state.replace("R8G8_UINT", "R8G9_UINT"), "no format `R8G9_UINT`"),
+        (state.replace("binding = 0", "binding = 1"), "binding 0"),
+        (state.replace("dynamic_buffer", "sampler"), "binding 0"),
+        (state.replace("location = 4", "location = 3"), "location 3"),
+    ] {
+        folder.write("state.toml", state);
+        let errors = folder.run("compile a.spv --state state.toml -o a.o", 1).errors;
+        assert!(errors.contains(cause) && !folder.path("a.o").exists(), "{errors}");
+    }
 }
 
 #[test]

@@ -137,7 +137,8 @@ fn link(arguments: &Arguments, session: &Session, work: &[(&Job, Option<PathBuf>
     let shaders = [(&*read(vertex)?, &vertex.options), (&*read(fragment)?, &fragment.options)];
     let mut linker = session.linker()?;
     let compilers = linker.run(shaders, arguments.emit.goal(), |step| session.observe(step));
-    let compilers = compilers.with_context(|| format!("{} with {}", vertex.name, fragment.name))?;
+    let compilers =
+        compilers.with_context(|| format!("{} as the vertex shader, with {}", vertex.name, fragment.name))?;
     for (compiler, (job, output)) in compilers.iter().zip(work) {
         std::io::stdout().write_all(&deliver(arguments, compiler, job, output.as_deref())?)?;
     }

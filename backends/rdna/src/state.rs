@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use tepui_core::texel::Format;
+use tepui_core::{Error, Result, invalid};
 
 use crate::kernel::DescriptorKind;
 
@@ -68,6 +69,24 @@ pub struct ColorTarget {
 }
 
 impl PipelineState {
+    /// Refuses locations that the hardware lacks, or that are given twice.
+    pub(crate) fn check_locations(&self) -> Result<()> {
+        fn check(what: &str, count: u32, mut locations: impl Iterator<Item = u32>) -> Result<()> {
+            let mut seen = 0u32;
+            locations.try_for_each(|location| {
+                if location >= count {
+                    return Err(Error::Limit(format!("{what} is at location {location}, past {}", count - 1)));
+                } else if seen >> location & 1 != 0 {
+                    return Err(invalid!("{what} is given twice for location {location}"));
+                }
+                seen |= 1 << location;
+                Ok(())
+            })
+        }
+        check("an attribute", 32, self.attributes.iter().flatten().map(|it| it.location))?;
+        check("a target", 8, self.targets.iter().flatten().map(|it| it.location))
+    }
+
     /// Like `clone_from`, but it keeps the lists' allocations.
     pub fn copy_from(&mut self, other: &PipelineState) {
         let PipelineState { mut bindings, mut attributes, mut targets, .. } = std::mem::take(self);
@@ -79,10 +98,10 @@ impl PipelineState {
 }
 
 impl std::str::FromStr for PipelineState {
-    type Err = tepui_core::Error;
+    type Err = Error;
 
     /// Reads TOML whose keys are the names of the fields.
-    fn from_str(text: &str) -> tepui_core::Result<PipelineState> {
+    fn from_str(text: &str) -> Result<PipelineState> {
         tepui_core::schedule::from_toml(text, "pipeline state")
     }
 }

@@ -41,7 +41,8 @@ impl VertexBatch<'_> {
     pub fn fetch(&self, &Attribute { binding, offset, format, .. }: &Attribute, index: u32, memory: &[u8]) -> [u32; 4] {
         let (buffer, binding) =
             (&self.draw.vertex_buffers[binding as usize], self.state.vertex_bindings[binding as usize]);
-        let element = if binding.per_instance { self.instance } else { index };
+        let first = self.draw.instances.start;
+        let element = binding.divisor.map_or(index, |by| first + (self.instance - first).checked_div(by).unwrap_or(0));
         let start = element as usize * binding.stride as usize + offset as usize;
         format.read(memory[buffer.clone()].get(start..start + format.bytes()).unwrap_or_default())
     }

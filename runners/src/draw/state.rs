@@ -35,8 +35,8 @@ impl State {
     /// What the compiler needs to know of valid state: the formats of the vertices and of the colour targets.
     pub fn formats(&self) -> PipelineState {
         let attributes = self.attributes.iter().map(|&Attribute { location, binding, offset, format }| {
-            let VertexBinding { stride, per_instance } = self.vertex_bindings[binding as usize];
-            state::Attribute { location, binding, offset, format, stride, divisor: per_instance.then_some(1) }
+            let VertexBinding { stride, divisor } = self.vertex_bindings[binding as usize];
+            state::Attribute { location, binding, offset, format, stride, divisor }
         });
         let targets =
             (0..).zip(&self.colors).filter_map(|(location, it)| Some(ColorTarget { location, format: (*it)?.format }));
@@ -76,7 +76,8 @@ impl Default for State {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VertexBinding {
     pub stride: u32,
-    pub per_instance: bool,
+    /// With it, an element serves this many instances, or all of them if it is 0. Without, it serves a vertex.
+    pub divisor: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

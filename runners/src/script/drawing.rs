@@ -70,7 +70,7 @@ impl Drawing {
             }
             row.finish()?;
         }
-        self.arrays.vertex_buffers = vec![(buffers.len(), VertexBinding { stride, per_instance: false })];
+        self.arrays.vertex_buffers = vec![(buffers.len(), VertexBinding { stride, divisor: None })];
         buffers.push(Contents::new(bytes));
         Ok(())
     }

@@ -124,7 +124,7 @@ impl Geometry {
         buffers.push(Contents::new(positions.iter().flatten().flat_map(|value| value.to_le_bytes()).collect()));
         Geometry {
             topology,
-            vertex_buffers: vec![(buffers.len() - 1, VertexBinding { stride: 8, per_instance: false })],
+            vertex_buffers: vec![(buffers.len() - 1, VertexBinding { stride: 8, divisor: None })],
             attributes: vec![Attribute { location: 0, binding: 0, offset: 0, format }],
             elements: 0..positions.len() as u32,
             ..Geometry::default()

@@ -25,6 +25,9 @@ pub fn check(context: &Context, pipeline: &GraphicsPipeline) -> Result<(), Stop>
     if has(Stage::Mesh) {
         context.require(vk::EXT_MESH_SHADER_NAME)?;
     }
+    if state.vertex_bindings.iter().any(|binding| binding.divisor.is_some_and(|divisor| divisor != 1)) {
+        return Err(Stop::unsupported("vertex divisors other than 1"));
+    }
     let is_readable = |format| {
         context
             .format_properties(images::format(format))
@@ -68,7 +71,7 @@ pub fn with_info<T>(state: &State, create: impl FnOnce(vk::GraphicsPipelineCreat
     let bindings = (0..).zip(&state.vertex_bindings).map(|(binding, its)| vk::VertexInputBindingDescription {
         binding,
         stride: its.stride,
-        input_rate: vk::VertexInputRate::from_raw(its.per_instance.into()),
+        input_rate: vk::VertexInputRate::from_raw(its.divisor.is_some().into()),
     });
     let attributes = state.attributes.iter().map(|attribute| vk::VertexInputAttributeDescription {
         location: attribute.location,

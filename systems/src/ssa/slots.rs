@@ -112,6 +112,11 @@ impl Slots {
                 Op::LoadDeref | Op::StoreDeref => self.access(code, inst, position),
                 Op::LoadAggregate | Op::StoreAggregate => self.access_aggregate(code, types, derefs, inst, position),
                 Op::DerefArray | Op::DerefStruct => self.step(code, types, derefs, inst),
+                // Only a copy through it keeps the variable in memory. Lowered copies leave their wildcards behind.
+                Op::DerefWildcard => {
+                    let parent = self.places[code.operand(inst, 0).index()];
+                    self.places[inst.index()] = Place { target: Target::Unknown, ..parent };
+                }
                 _ if op.is(Class::CONTROL) => self.follow_control(op, position),
                 _ if op.is(Class::DEREF | Class::DEREF_ACCESS | Class::CALL | Class::VERBATIM) => {
                     code.operands(inst).iter().for_each(|&operand| self.pin(operand));

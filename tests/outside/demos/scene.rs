@@ -63,7 +63,7 @@ impl Scene {
             |((&location, &format), index): (_, u32)| Attribute { location, binding: 0, offset: 16 * index, format };
         let state = State {
             attributes: inputs.iter().zip(0..).map(attribute).collect(),
-            vertex_bindings: vec![VertexBinding { stride: 16 * inputs.len() as u32, per_instance: false }],
+            vertex_bindings: vec![VertexBinding { stride: 16 * inputs.len() as u32, divisor: None }],
             ..State::default()
         };
         let slots = inputs.values().cycle().take(3 * inputs.len());

@@ -57,11 +57,26 @@ fn attributes() -> Vec<Scene> {
         );
         let fragment = format!("IN(0) flat vec4 w[{count}]; OUT(0) vec4 o[{count}]; void main() {{ o = w; }}");
         let mut scene = scene(&format!("attributes from {}", formats[0]), &vertex, &fragment).with_floats(count);
-        (index..).zip(formats).for_each(|(at, &format)| scene.add_attribute(format, at as u32 % 3, at % 4 == 0));
+        (index..)
+            .zip(formats)
+            .for_each(|(at, &format)| scene.add_attribute(format, at as u32 % 3, (at % 4 == 0).then_some(1)));
         scene.draw.instances = 2..4;
         scene
     };
     formats.chunks(8).enumerate().map(scene).collect()
+}
+
+/// Each instance has a column of the target.
+fn divisors() -> Vec<Scene> {
+    let vertex = "IN(0) vec4 position; IN(3) vec4 a[5]; OUT(0) flat vec4 w[5]; void main() { gl_Position = position;
+        gl_Position.x = (position.x + float(2 * gl_InstanceIndex - 21) * position.w) / 16.0; w = a; }";
+    let fragment = "IN(0) flat vec4 w[5]; OUT(0) vec4 o[5]; void main() { o = w; }";
+    let mut scene = scene("divisors", vertex, fragment).with_floats(5);
+    for divisor in [0, 2, 3, 7, u32::MAX] {
+        scene.add_attribute(format("R8G8B8A8_UNORM"), 0, Some(divisor));
+    }
+    scene.draw.instances = 3..19;
+    vec![Scene { slack: None, ..scene }]
 }
 
 fn targets() -> Vec<Scene> {
@@ -252,7 +267,7 @@ fn fragments() -> Vec<Scene> {
 }
 
 pub fn scenes() -> Vec<Scene> {
-    let mut scenes = [attributes(), targets(), varyings(), fragments()].concat();
+    let mut scenes = [attributes(), divisors(), targets(), varyings(), fragments()].concat();
     // Our code moves within a pixel by derivatives, as ACO's does, which is exact only without perspective.
     for scene in scenes.iter_mut().filter(|scene| ["components", "chosen samples"].contains(&&*scene.name)) {
         scene.place_vertices(|_| (0.75, 1.0));

@@ -69,7 +69,7 @@ impl Scene {
         let draw = Draw { elements: 0..VERTICES, instances: 0..1, size: SIZE, ..Draw::default() };
         let (rng, resources) = (Rng::with_seed(name.bytes().map(u64::from).sum()), Dispatch::default());
         let mut scene = Scene { name, pipeline, draw, resources, rng, slack: Some((2e-3, 0.01)) };
-        (0..3).for_each(|_| scene.add_attribute(format("R32G32B32A32_SFLOAT"), 0, false));
+        (0..3).for_each(|_| scene.add_attribute(format("R32G32B32A32_SFLOAT"), 0, None));
         scene.place_vertices(|rng| (0.5 + rng.f32(), 1.0));
         scene
     }
@@ -97,14 +97,14 @@ impl Scene {
     }
 
     /// At the next location, in a buffer of its own, after so many other values.
-    pub fn add_attribute(&mut self, format: Format, skipped: u32, per_instance: bool) {
+    pub fn add_attribute(&mut self, format: Format, skipped: u32, divisor: Option<u32>) {
         let (offset, stride) = (skipped * format.bytes() as u32, (skipped + 1) * format.bytes() as u32);
         let bytes = self.texels(format, (2 * VERTICES * stride) as usize);
         self.draw.vertex_buffers.push(self.resources.append(&bytes));
         let state = &mut self.pipeline.state;
         let location = state.attributes.len() as u32;
         state.attributes.push(Attribute { location, binding: location, offset, format });
-        state.vertex_bindings.push(VertexBinding { stride, per_instance });
+        state.vertex_bindings.push(VertexBinding { stride, divisor });
     }
 
     /// A multisampled one starts clear, as Vulkan could not be given anything else.

@@ -24,6 +24,7 @@ pub fn rdna_configure(
 ) -> Progress {
     let (info, controls, types, variables) = &mut *shader;
     let (launch, Pipeline { state, attributes, .. }) = (&mut output.kernel.launch, &mut *pipeline);
+    state.check_locations()?;
     launch.clear();
     launch.stage = info.stage;
     match info.stage {

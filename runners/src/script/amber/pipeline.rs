@@ -115,10 +115,10 @@ impl<'a> Parser<'a> {
 
     fn vertex_data(&self, mut words: Words, arrays: &mut Geometry) -> Result<(), Stop> {
         let (data, location) = (find(&self.buffers, &mut words)?, words.expect("LOCATION")?.number()?);
-        let (mut format, mut ty, mut offset, mut stride, mut per_instance) = (data.format, data.ty, 0, None, false);
+        let (mut format, mut ty, mut offset, mut stride, mut divisor) = (data.format, data.ty, 0, None, None);
         while let Some(option) = words.next() {
             match option {
-                "RATE" => per_instance = words.word()? == "instance",
+                "RATE" => divisor = (words.word()? == "instance").then_some(1),
                 "FORMAT" => {
                     let name = words.word()?;
                     (format, ty) = (Format::named(name), Type::named(name, Layout::default())?);
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         let (stride, binding) = (stride.unwrap_or(ty.stride() as u32), arrays.vertex_buffers.len() as u32);
         arrays.attributes.retain(|earlier| earlier.location != location);
         arrays.attributes.push(Attribute { location, binding, offset, format });
-        arrays.vertex_buffers.push((data.buffer, VertexBinding { stride, per_instance }));
+        arrays.vertex_buffers.push((data.buffer, VertexBinding { stride, divisor }));
         Ok(())
     }
 

@@ -44,16 +44,28 @@ const MEASURES: [(&str, bool); 9] = [
     ("subgroups_per_simd", true),
 ];
 
-/// The figures of each row whose status is `ok`, by its stage and its file, and then by column.
-type Table = BTreeMap<(String, String), HashMap<&'static str, f64>>;
+struct Table {
+    /// The figures of each row whose status is `ok`, by its stage and its file, and then by column.
+    rows: BTreeMap<(String, String), HashMap<&'static str, f64>>,
+    /// A driver's own count has instructions that ours leaves out.
+    is_from_driver: bool,
+}
 
 pub fn main(arguments: &Arguments) -> Outcome {
     let chip = arguments.target.chip().ok_or_else(|| Usage("--target names the chip of the dumped code".into()))?;
-    let read =
-        |path: &PathBuf| read_table(path, arguments.dump.as_deref(), chip).with_context(|| path.display().to_string());
-    let (before, after) = (read(&arguments.before)?, read(&arguments.after)?);
-    let shared: Vec<_> = before.keys().filter(|&key| after.contains_key(key)).collect();
+    let read = |path: &PathBuf| read_table(path).with_context(|| path.display().to_string());
+    let mut tables = [read(&arguments.before)?, read(&arguments.after)?];
+    let shared: Vec<_> = tables[0].rows.keys().filter(|&key| tables[1].rows.contains_key(key)).cloned().collect();
     ensure!(!shared.is_empty(), "the tables have no row in common whose status is ok");
+    for table in tables.iter_mut().filter(|table| table.is_from_driver) {
+        for (key, figures) in table.rows.iter_mut().filter(|(key, _)| shared.binary_search(key).is_ok()) {
+            match &arguments.dump {
+                Some(dump) => figures.insert("instructions", recount(dump, &key.1, chip)?),
+                None => figures.remove("instructions"),
+            };
+        }
+    }
+    let [before, after] = tables.map(|table| table.rows);
     let mut report = String::new();
     for keys in shared.chunk_by(|a, b| a.0 == b.0) {
         writeln!(report, "{}: {} shaders", keys[0].0, keys.len())?;
@@ -63,7 +75,7 @@ pub fn main(arguments: &Arguments) -> Outcome {
             "", "A", "B", "B/A", "geomean", "median", "helped", "hurt"
         )?;
         for (measure, more_is_better) in MEASURES {
-            let figures = |&key: &&(String, String)| Some([*before[key].get(measure)?, *after[key].get(measure)?]);
+            let figures = |key: &(String, String)| Some([*before[key].get(measure)?, *after[key].get(measure)?]);
             let rows: Vec<_> = keys.iter().filter_map(|key| Some((key.1.as_str(), figures(key)?))).collect();
             if rows.iter().any(|(_, figures)| *figures != [0.0; 2]) {
                 describe(&mut report, measure, more_is_better, &rows, arguments.worst)?;
@@ -110,7 +122,7 @@ fn describe(
     Ok(())
 }
 
-fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
+fn read_table(path: &Path) -> Result<Table> {
     let text = read_text(path)?.replace('\r', "\n");
     let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| line.split('\t').map(str::trim));
     let columns: Vec<String> = lines.next().context("the table is empty")?.map(str::to_lowercase).collect();
@@ -119,7 +131,7 @@ fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
         has("file") && has("stage") && has("status"),
         "the first line must name the columns file, stage and status"
     );
-    let mut table = Table::new();
+    let mut rows = BTreeMap::new();
     for cells in lines {
         let row: HashMap<&str, &str> = columns.iter().map(String::as_str).zip(cells).collect();
         let cell = |column: &str| row.get(column).copied().unwrap_or_default();
@@ -132,15 +144,9 @@ fn read_table(path: &Path, dump: Option<&Path>, chip: Chip) -> Result<Table> {
             let figure = cell(measure).parse().ok().filter(|figure: &f64| figure.is_finite() && *figure >= 0.0);
             figures.insert(measure, figure.with_context(|| format!("the {measure} of {file} is not a number"))?);
         }
-        // The driver's own count has instructions that ours leaves out.
-        if has("spv_insts") {
-            figures.remove("instructions");
-            figures
-                .extend(dump.map(|dump| recount(dump, file, chip)).transpose()?.map(|count| ("instructions", count)));
-        }
-        ensure!(table.insert((cell("stage").to_owned(), file.to_owned()), figures).is_none(), "{file} has two rows");
+        ensure!(rows.insert((cell("stage").to_owned(), file.to_owned()), figures).is_none(), "{file} has two rows");
     }
-    Ok(table)
+    Ok(Table { rows, is_from_driver: has("spv_insts") })
 }
 
 fn recount(dump: &Path, file: &str, chip: Chip) -> Result<f64> {

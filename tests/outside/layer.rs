@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use ash::vk;
+use ash::{ext, khr, vk};
 use tepui::{Compiler, Options, Target};
 
 use crate::spirv::bytes;
@@ -70,35 +70,46 @@ fn scripts_pass_under_the_layer_and_are_recorded_if_asked() {
 }
 
 const THREADS: u32 = 4;
+const FRAGMENT: &str = "plain.spv";
 
 #[test]
-#[ignore = "needs lavapipe"]
+#[ignore = "needs glslang and lavapipe"]
 fn each_way_to_make_a_shader_reaches_the_driver_optimised() {
-    if std::env::var_os("TEPUI_LAYER_RECORD").is_some() {
+    const IS_INNER: &str = "TEPUI_UNDER_LAYER";
+    if std::env::var_os(IS_INNER).is_some() {
         return make_shaders();
     }
     let scratch = tempfile::tempdir().unwrap();
+    let source = "#version 450\nlayout(location = 0) out vec4 color; void main() { vec4 v = vec4(1); color = v + v; }";
+    fs::write(scratch.path().join("plain.frag"), source).unwrap();
+    output(Command::new("glslang").args(["-V", "plain.frag", "-o", FRAGMENT]).current_dir(&scratch));
     let mut command = under_layers(scratch.path(), 2);
     command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--nocapture", "each_way_to_make_a_shader"]);
-    let log = log_of(command.env("TEPUI_LAYER_RECORD", "."));
+    let log = log_of(command.env("TEPUI_LAYER_RECORD", ".").env(IS_INNER, "1"));
     assert_eq!(log.len(), 2, "{log:?}");
     assert!(log.iter().all(|line| line.starts_with("passed through")), "{log:?}");
 
     // The first copy records what the application gave, and the second what the first made of it.
-    let optimised = bytes(Compiler::new(Target::Spirv).optimize(SOFTMAX, &Options::default()).unwrap());
     let list = fs::read_to_string(scratch.path().join("list.tsv")).unwrap();
-    for module in [SOFTMAX, &optimised] {
-        let rows = list.lines().map(|line| line.split_once('\t').unwrap());
-        let uses = rows.filter(|(name, _)| fs::read(scratch.path().join(name)).unwrap() == module).map(|row| row.1);
-        let expected = (1..=3 * THREADS).map(|size| format!("0={size}\t{}", if size % 3 == 2 { 8 } else { 0 }));
-        assert_eq!(uses.map(str::to_owned).collect::<BTreeSet<_>>(), expected.collect());
-    }
+    let check = |given: &[u8], expected: BTreeSet<String>| {
+        let optimised = bytes(Compiler::new(Target::Spirv).optimize(given, &Options::default()).unwrap());
+        assert_ne!(given, optimised);
+        for module in [given, &optimised] {
+            let rows = list.lines().map(|line| line.split_once('\t').unwrap());
+            let uses = rows.filter(|(name, _)| fs::read(scratch.path().join(name)).unwrap() == module);
+            assert_eq!(uses.map(|row| row.1.to_owned()).collect::<BTreeSet<_>>(), expected);
+        }
+    };
+    check(SOFTMAX, (1..=3 * THREADS).map(|size| format!("0={size}\t{}", if size % 3 == 2 { 8 } else { 0 })).collect());
+    check(&fs::read(scratch.path().join(FRAGMENT)).unwrap(), ["\t0".to_owned()].into());
 }
 
-/// Each thread makes a shader in three ways, each with a workgroup size of its own.
+/// Each thread makes a compute shader in three ways, each with a workgroup size of its own. Then come a fragment
+/// shader that is chained into a library, and a module that is cut short.
 #[allow(unsafe_code, reason = "calls Vulkan")]
 fn make_shaders() {
-    let words: Vec<u32> = SOFTMAX.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let read = |bytes: &[u8]| ash::util::read_spv(&mut std::io::Cursor::new(bytes)).unwrap();
+    let (words, fragment) = (read(SOFTMAX), read(&fs::read(FRAGMENT).unwrap()));
     let compute = vk::ShaderStageFlags::COMPUTE;
     unsafe {
         let library = ash::Entry::load().unwrap();
@@ -106,14 +117,23 @@ fn make_shaders() {
         let instance = vk::InstanceCreateInfo::default().application_info(&application);
         let instance = library.create_instance(&instance, None).unwrap();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        let extensions = [ash::ext::shader_object::NAME, ash::khr::maintenance5::NAME].map(|name| name.as_ptr());
+        let extensions = [
+            ext::shader_object::NAME,
+            khr::maintenance5::NAME,
+            khr::pipeline_library::NAME,
+            ext::graphics_pipeline_library::NAME,
+        ]
+        .map(|name| name.as_ptr());
+        let mut libraries =
+            vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default().graphics_pipeline_library(true);
         let mut objects = vk::PhysicalDeviceShaderObjectFeaturesEXT::default().shader_object(true);
         let mut chained = vk::PhysicalDeviceMaintenance5FeaturesKHR::default().maintenance5(true);
-        let mut core = vk::PhysicalDeviceVulkan13Features::default().subgroup_size_control(true);
+        let mut core =
+            vk::PhysicalDeviceVulkan13Features::default().subgroup_size_control(true).dynamic_rendering(true);
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
-        let info = info.push_next(&mut objects).push_next(&mut chained).push_next(&mut core);
+        let info = info.push_next(&mut objects).push_next(&mut chained).push_next(&mut core).push_next(&mut libraries);
         let device = instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None).unwrap();
-        let objects = ash::ext::shader_object::Device::new(&instance, &device);
+        let objects = ext::shader_object::Device::new(&instance, &device);
         assert!(instance.get_device_proc_addr(device.handle(), c"vkCreateRayTracingPipelinesKHR".as_ptr()).is_none());
 
         let buffer = vk::DescriptorSetLayoutBinding::default().descriptor_type(vk::DescriptorType::STORAGE_BUFFER);
@@ -147,6 +167,15 @@ fn make_shaders() {
             objects.create_shaders(&[info.specialization_info(&constants[2])], None).unwrap();
         };
         std::thread::scope(|scope| (0..THREADS).for_each(|thread| drop(scope.spawn(move || make(thread)))));
+
+        let mut code = vk::ShaderModuleCreateInfo::default().code(&fragment);
+        let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::FRAGMENT).name(c"main");
+        let (stages, depth) = ([stage.push_next(&mut code)], vk::PipelineDepthStencilStateCreateInfo::default());
+        let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default()
+            .flags(vk::GraphicsPipelineLibraryFlagsEXT::FRAGMENT_SHADER);
+        let info = vk::GraphicsPipelineCreateInfo::default().flags(vk::PipelineCreateFlags::LIBRARY_KHR).layout(layout);
+        let info = info.stages(&stages).depth_stencil_state(&depth).push_next(&mut parts);
+        device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None).unwrap();
 
         // Lavapipe does not read a module until a pipeline uses it.
         device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words[..5]), None).unwrap();

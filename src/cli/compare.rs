@@ -129,7 +129,7 @@ fn read_table(path: &Path) -> Result<Table> {
     let has = |column: &str| columns.iter().any(|name| name == column);
     ensure!(
         has("file") && has("stage") && has("status"),
-        "the first line must name the columns file, stage and status"
+        "the first line must name the columns file, stage and status, with tabs between them and no quotes"
     );
     let mut rows = BTreeMap::new();
     for cells in lines {

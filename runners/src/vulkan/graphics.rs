@@ -25,9 +25,6 @@ pub fn check(context: &Context, pipeline: &GraphicsPipeline) -> Result<(), Stop>
     if has(Stage::Mesh) {
         context.require(vk::EXT_MESH_SHADER_NAME)?;
     }
-    if state.vertex_bindings.iter().any(|binding| binding.divisor.is_some_and(|divisor| divisor != 1)) {
-        return Err(Stop::unsupported("vertex divisors other than 1"));
-    }
     let is_readable = |format| {
         context
             .format_properties(images::format(format))

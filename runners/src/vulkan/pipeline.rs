@@ -73,6 +73,9 @@ fn stage_flag(stage: Stage) -> Result<vk::ShaderStageFlags, Stop> {
 impl Program {
     /// `sizes` are the subgroup sizes that may be used.
     pub fn new(context: &Context, description: GraphicsPipeline, sizes: &[u32]) -> Result<Program, Stop> {
+        if description.state.vertex_bindings.iter().any(|binding| binding.divisor.is_some_and(|divisor| divisor != 1)) {
+            return Err(Stop::unsupported("vertex divisors other than 1"));
+        }
         let (mut interface, mut subgroup_size) = (Interface::default(), 0);
         for (stage, shader) in &description.shaders {
             interface.add(&shader.spirv)?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use tepui_core::texel::Format;
 use tepui_core::{Error, Result, invalid};
 
-use crate::kernel::DescriptorKind;
+use crate::kernel::{DescriptorKind, TARGETS};
 
 /// Fixed-function state and resource layouts. Whatever is `None` is derived from the shader.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -84,7 +84,7 @@ impl PipelineState {
             })
         }
         check("an attribute", 32, self.attributes.iter().flatten().map(|it| it.location))?;
-        check("a target", 8, self.targets.iter().flatten().map(|it| it.location))
+        check("a target", TARGETS, self.targets.iter().flatten().map(|it| it.location))
     }
 
     /// Like `clone_from`, but it keeps the lists' allocations.

@@ -4,6 +4,9 @@ use tepui_core::shader::Location;
 
 use super::{Chip, ParameterPlace, VertexLaunch, bits};
 
+/// The most colour targets.
+pub const TARGETS: u32 = 8;
+
 /// A fragment wave holds quads of four lanes, possibly of different primitives.
 ///
 /// | Register | Content |
@@ -33,7 +36,7 @@ pub struct FragmentLaunch {
     /// By attribute number. Those that may come from a primitive, as its id does, are last.
     pub inputs: Vec<PixelInput>,
     /// By location.
-    pub color_formats: [ExportFormat; 8],
+    pub color_formats: [ExportFormat; TARGETS as usize],
     /// Location 1 is the second source of blending. gfx1100 exports the pair to the dual-source targets: the first
     /// export has both sources of each even lane, in it and in the next lane, and the second those of each odd lane.
     pub dual_source: bool,

@@ -154,11 +154,13 @@ impl Survey {
         self.open.clear();
         (self.needs, self.fragment) = Default::default();
         for (position, &inst) in code.insts().iter().enumerate() {
+            let op = code.op(inst);
+            let components = if op == Op::Extract { 1 << code.attr::<u32>(inst).min(15) } else { u16::MAX };
             for operand in code.operands(inst) {
                 let uses = &mut self.uses[operand.index()];
                 *uses = uses.saturating_add(1);
+                self.components_read[operand.index()] |= components;
             }
-            let op = code.op(inst);
             if op.is(Class::ALU) {
                 continue;
             }
@@ -183,8 +185,6 @@ impl Survey {
     }
 
     fn note(&mut self, code: &Tables, position: usize, inst: Inst, op: Op) {
-        let components = if op == Op::Extract { 1 << code.attr::<u32>(inst).min(15) } else { u16::MAX };
-        code.operands(inst).iter().for_each(|operand| self.components_read[operand.index()] |= components);
         match op {
             Op::Block | Op::If | Op::Loop => {
                 self.open.push(self.constructs.len());

@@ -11,10 +11,8 @@ use super::helpers::WHOLE_QUADS;
 use super::outputs::{Channels, UNWRITTEN, written};
 use crate::isa::Opcode::*;
 use crate::isa::{Chip, ExportFields, ExportTarget};
-use crate::kernel::ExportFormat;
+use crate::kernel::{ExportFormat, TARGETS};
 use crate::machine::{Bank, Operand, Source};
-
-const TARGETS: u32 = 8;
 
 impl Selector<'_> {
     pub(super) fn finish_fragment(&mut self) -> Result<()> {

@@ -15,6 +15,9 @@ pub enum Error {
     /// A fault of the compiler.
     #[error("internal error: {0}")]
     Internal(String),
+    /// The caller raised a [`Cancel`](crate::Cancel).
+    #[error("cancelled")]
+    Cancelled,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

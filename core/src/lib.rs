@@ -5,6 +5,7 @@
 
 pub mod body;
 pub mod builder;
+mod cancel;
 pub mod copier;
 mod entity;
 mod error;
@@ -20,6 +21,7 @@ pub mod validate;
 
 pub use body::{Body, Flags, View};
 pub use builder::{Builder, Label};
+pub use cancel::Cancel;
 pub use copier::Copier;
 pub use entity::{Def, DerefId, FunctionId, Inst, Interned, IoId, Row, SpecId, TypeId};
 pub use error::{Error, Progress, Result};

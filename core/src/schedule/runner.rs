@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::{Entry, Pass, Schedule, SystemInfo};
 use crate::body::Order;
 use crate::shader::{self, Functions, Info, Variables};
-use crate::{Class, Error, Result, invalid};
+use crate::{Cancel, Class, Error, Result, invalid};
 
 /// A repeated stage that still changes things after this many rounds is taken to be going in circles.
 const ROUNDS: usize = 64;
@@ -86,6 +86,7 @@ impl Runner {
             let passes = self.stages.iter_mut().flat_map(|stage| &mut stage.systems);
             passes.for_each(|(_, pass)| pass.check_change_tick(check));
         }
+        let cancel = world.get_resource::<Cancel>().cloned();
         let mut present = present_classes(world, shader);
         for stage in &mut self.stages[stages] {
             for round in 1.. {
@@ -94,6 +95,7 @@ impl Runner {
                     if !info.classes.is_empty() && !info.classes.intersects(present) {
                         continue;
                     }
+                    cancel.as_ref().map_or(Ok(()), Cancel::check)?;
                     let outcome = pass.run((), world);
                     let progress = outcome.map_err(|error| Error::Internal(format!("{}: {error}", info.name)))??;
                     if progress {
@@ -183,6 +185,22 @@ mod tests {
         assert_eq!(run(schedule, None), "refused");
         assert!(run(schedule, Some("c")).contains("no stage `c`"));
         assert!(run(&schedule.replace("to = 2", "to = 1000"), None).contains("has not settled"));
+    }
+
+    #[test]
+    fn a_raised_flag_stops_the_run_before_the_next_system() {
+        let (mut world, cancel) = (World::new(), Cancel::default());
+        let shader = Shader::spawn(&mut world);
+        world.insert_resource(cancel.clone());
+        let schedule = "[[stage]]\nname = 'a'\nsystems = [{ name = 'grow', to = 1 }, 'refuse']".parse().unwrap();
+        let mut runner = Runner::new(&schedule, &[SYSTEMS], &mut world).unwrap();
+        let raise = |_: &World, _: Report| {
+            cancel.cancel();
+            Ok(())
+        };
+        assert_eq!(runner.run(&mut world, shader, None, raise), Err(Error::Cancelled));
+        cancel.reset();
+        assert_eq!(runner.run(&mut world, shader, None, |_, _| Ok(())), Err(invalid!("refused")));
     }
 
     #[test]

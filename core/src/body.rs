@@ -139,6 +139,14 @@ impl Body {
     /// Adds a row as it is, outside program order.
     #[inline(always)]
     pub fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
+        let inst = self.push_row(op, shape, operands, attr, flags);
+        self.note_classes(inst, op, shape);
+        inst
+    }
+
+    /// Its operands need not have rows yet. Once they do, its classes must be [noted](Self::note_classes).
+    #[inline(always)]
+    pub(crate) fn push_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Inst {
         let inst = Inst(self.ops.0.len() as u32);
         self.ops.0.push(op);
         self.shapes.0.push(shape);
@@ -146,12 +154,16 @@ impl Body {
         self.operands.spans.push(span);
         self.attrs.0.push(attr);
         self.flags.0.push(flags);
+        inst
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_classes(&mut self, inst: Inst, op: Op, shape: Shape) {
         let class = op.class();
         self.order.classes |= class | shape.classes();
         if class.intersects(Class::DEREF | Class::RESOURCE | Class::TEXTURE | Class::RAY) {
             self.note_indices(inst, op);
         }
-        inst
     }
 
     #[inline(never)]

@@ -3,6 +3,7 @@
 //! A shader and each of its functions is a bevy entity whose components are dense tables. Instructions, defs, derefs,
 //! types and variables are typed ids that index those tables.
 
+pub mod binary;
 pub mod body;
 pub mod builder;
 mod cancel;

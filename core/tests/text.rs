@@ -1,6 +1,7 @@
-//! The text form parses back, and the parser and the validator name what is wrong.
+//! The text and binary forms read back, and their readers and the validator name what is wrong.
 
 use bevy_ecs::world::World;
+use tepui_core::binary;
 use tepui_core::shader::{Shader, ShaderView};
 use tepui_core::text::{parse, print};
 
@@ -71,4 +72,54 @@ fn damaged_text_is_refused_or_round_trips() {
             Err(error) => assert!(error.starts_with("line "), "{error}"),
         }
     }
+}
+
+fn store(text: &str) -> Vec<u8> {
+    let mut world = World::new();
+    let shader = Shader::spawn(&mut world);
+    parse(text, &mut world, shader).unwrap();
+    binary::write(&ShaderView::new(&world, shader), &Default::default(), None).unwrap()
+}
+
+fn print_stored(bytes: &[u8]) -> tepui_core::Result<String> {
+    let mut world = World::new();
+    let shader = Shader::spawn(&mut world);
+    binary::read(bytes, &mut world, shader)?;
+    Ok(print(&ShaderView::new(&world, shader)))
+}
+
+#[test]
+fn the_binary_form_keeps_everything() {
+    assert_eq!(print_stored(&store(EVERYTHING)).unwrap(), EVERYTHING.replace('\r', ""));
+}
+
+/// Users have files like this one, so it is never written again.
+#[test]
+fn a_file_of_version_1_opens() {
+    assert_eq!(print_stored(include_bytes!("version_1.tir")).ok(), reprint(include_str!("version_1.ir")).ok());
+    assert!(print_stored(include_bytes!("version_1.tir")).is_ok());
+}
+
+#[test]
+fn damaged_binaries_are_refused() {
+    let (bytes, mut random) = (store(EVERYTHING), fastrand::Rng::with_seed(1));
+    for length in 0..bytes.len() {
+        assert!(print_stored(&bytes[..length]).is_err());
+    }
+    let mut later = bytes.clone();
+    later[4] = 200;
+    assert!(print_stored(&later).unwrap_err().to_string().starts_with("unsupported: version 200 of the binary IR"));
+    let mut accepted = 0;
+    for _ in 0..4000 {
+        let (mut damaged, place) = (bytes.clone(), random.usize(..bytes.len()));
+        damaged[place] ^= if random.bool() { random.u8(1..) } else { random.u8(1..8) };
+        assert!(print_stored(&damaged).is_err());
+        // What lies behind the checksum must hold too.
+        binary::seal(&mut damaged);
+        match print_stored(&damaged) {
+            Ok(_) => accepted += 1,
+            Err(error) => assert!(!error.to_string().contains('\n'), "{error}"),
+        }
+    }
+    assert!((40..2000).contains(&accepted), "{accepted}");
 }

@@ -70,6 +70,8 @@ attr!(SpecId, |id| id.0.into(), |word| SpecId(word as u32));
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum AtomicOp {
     IAdd,
     IMin,
@@ -87,7 +89,7 @@ pub enum AtomicOp {
 }
 
 /// A memory access. Its address is `align_offset` more than a multiple of `1 << align_log2`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Memory {
     pub align_log2: u8,
     pub align_offset: u32,
@@ -120,7 +122,7 @@ attr!(
 );
 
 /// A use of an image that no deref describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ImageAccess {
     pub image: Image,
     pub atomic: Option<AtomicOp>,
@@ -152,7 +154,7 @@ attr!(
     }
 );
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Binding {
     pub set: u32,
     pub binding: u32,
@@ -166,6 +168,8 @@ attr!(Binding, |at| u64::from(at.set) << 32 | u64::from(at.binding), |word| Bind
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Scope {
     /// This invocation alone, which needs no ordering.
     #[default]
@@ -184,7 +188,7 @@ bitflags::bitflags! {
 }
 
 /// Waits for the invocations of `execution`, and orders accesses to `modes` among those of `memory`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Barrier {
     pub execution: Scope,
     pub memory: Scope,
@@ -210,6 +214,8 @@ attr!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SystemValue {
     LocalInvocationId,
     LocalInvocationIndex,
@@ -281,7 +287,7 @@ pub enum SystemValue {
 }
 
 /// One component of a system value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct SystemValueRead {
     pub value: SystemValue,
     pub component: u8,
@@ -300,7 +306,7 @@ attr!(
 );
 
 /// How a reduction or a scan combines lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Reduction {
     /// An ALU op that has an [identity](Op::identity).
     pub op: Op,

@@ -4,7 +4,7 @@ use super::{Attr, Op, Scope};
 use crate::shader::{CooperativeMatrix, MatrixUse, Scalar};
 
 /// A matrix, as a value, is a 32-bit handle with no type, so each instruction says what it works on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Cooperative {
     /// The type of the result, or of the operand if the result is no matrix.
     pub matrix: CooperativeMatrix,

@@ -8,6 +8,8 @@ use crate::Shape;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum RayValue {
     Tmin,
     Flags,
@@ -58,7 +60,7 @@ impl RayValue {
 }
 
 /// The immediate of `ray_query_read`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct RayRead {
     pub value: RayValue,
     /// Of the committed intersection, and not of the candidate.

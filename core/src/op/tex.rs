@@ -12,6 +12,8 @@ use crate::{Builder, Class, Def, Flags, Inst, Op, Shape, View};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum TexOp {
     /// Filters. Without a level or gradients, it takes derivatives of the coordinate.
     Sample,
@@ -54,7 +56,7 @@ bitflags::bitflags! {
 }
 
 /// The immediate of a texture instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tex {
     pub op: TexOp,
     pub image: Image,

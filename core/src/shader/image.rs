@@ -7,6 +7,8 @@ use super::Scalar;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Dim {
     #[strum(serialize = "1d")]
     One,
@@ -26,6 +28,8 @@ pub enum Dim {
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 #[rustfmt::skip]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ImageFormat {
     #[default]
     Unknown,
@@ -48,7 +52,7 @@ impl ImageFormat {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Image {
     pub dim: Dim,
     pub arrayed: bool,

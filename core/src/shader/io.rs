@@ -9,6 +9,8 @@ use crate::{Interned, IoId};
 /// Where in a pixel an input is interpolated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Sampling {
     #[default]
     Center,
@@ -19,6 +21,8 @@ pub enum Sampling {
 /// What a slot holds a value for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum IoKind {
     /// A vertex or a fragment.
     #[default]
@@ -34,6 +38,8 @@ pub enum IoKind {
 /// How a 16-bit value would be extended to fill its component, for hardware that has only 32-bit slots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Extension {
     #[default]
     Zeros,
@@ -42,7 +48,7 @@ pub enum Extension {
 }
 
 /// The immediate of an IO instruction: the slots that its offset may reach. A slot has four 32-bit components.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct IoSlots {
     /// The driver's number for the first slot.
     pub base: u32,

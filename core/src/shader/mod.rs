@@ -32,7 +32,7 @@ use crate::builder::Builder;
 use crate::{Body, FunctionId};
 
 /// What the entry point declares.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Info {
     pub stage: Stage,
     pub entry_name: String,
@@ -50,7 +50,7 @@ pub struct Info {
 }
 
 /// The place of a binding in a driver's tables. The unit of offsets and strides is the driver's: bytes, or slots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DescriptorRange {
     pub set: u32,
@@ -73,7 +73,7 @@ impl Info {
 }
 
 /// Float modes that the shader demands. Each is the sum of the bit sizes that it applies to.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FloatControls {
     pub keep_denormals: u8,
     pub flush_denormals: u8,
@@ -81,7 +81,7 @@ pub struct FloatControls {
 }
 
 /// The memory that variables have been laid out in.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct MemorySizes {
     pub shared: u32,
     /// For each invocation.
@@ -163,6 +163,16 @@ impl Shader {
         world.init_resource::<Builder>();
         world.query::<BodyMut>();
         world.spawn(Shader::default()).id()
+    }
+
+    /// Takes the place of the world's shader, with these functions.
+    pub(crate) fn replace(mut self, world: &mut World, shader: Entity, bodies: Vec<Body>) {
+        self.functions = std::mem::take(&mut world.get_mut::<Functions>(shader).expect("a shader entity"));
+        self.functions.resize(bodies.len(), |body| world.spawn(body).id());
+        for (&function, body) in self.functions.entities().iter().zip(bodies) {
+            world.entity_mut(function).insert(body);
+        }
+        world.entity_mut(shader).insert(self);
     }
 
     /// Empties the shader, and keeps its allocations.

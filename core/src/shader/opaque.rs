@@ -6,7 +6,8 @@ use super::{Modes, Scalar, Type, Types};
 use crate::TypeId;
 use crate::op::Scope;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Opaque {
     Sampler,
     AccelerationStructure,
@@ -19,6 +20,8 @@ pub enum Opaque {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum MatrixUse {
     A,
     B,
@@ -26,7 +29,7 @@ pub enum MatrixUse {
 }
 
 /// A matrix whose elements are spread over the invocations of a scope, as the back end chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct CooperativeMatrix {
     pub scalar: Scalar,
     pub rows: u8,

@@ -6,7 +6,8 @@ use bevy_ecs::prelude::*;
 use crate::{Op, SpecId};
 
 /// An array length or a workgroup size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Count {
     Known(u32),
     Spec(SpecId),

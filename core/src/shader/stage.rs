@@ -45,6 +45,8 @@ impl Stage {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Primitive {
     #[default]
     None,
@@ -91,7 +93,7 @@ bitflags::bitflags! {
 }
 
 /// The execution modes of an entry point. A count is 0 unless it is declared.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Execution {
     pub flags: ExecutionFlags,
     /// What a geometry shader is given, or the domain that is tessellated.

@@ -9,6 +9,8 @@ use crate::{Flags, Interned, Shape, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr)]
 #[repr(u8)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ScalarKind {
     Bool,
     Unsigned,
@@ -33,7 +35,8 @@ impl Scalar {
 }
 
 /// Strides and offsets are in bytes. A stride of 0 means that there is no explicit layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Type {
     Scalar(Scalar),
     /// Only the column of a row-major matrix has a stride; other vectors are packed.
@@ -57,6 +60,7 @@ pub enum Type {
         stride: u32,
     },
     /// Made by [`Types::structure`]. `first` and `count` locate its members.
+    #[serde(skip)]
     Struct {
         first: u32,
         count: u32,
@@ -66,7 +70,7 @@ pub enum Type {
     Opaque(Opaque),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Member {
     pub ty: TypeId,
     pub offset: Option<u32>,

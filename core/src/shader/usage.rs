@@ -74,7 +74,7 @@ bitflags::bitflags! {
 }
 
 /// Empty until `gather_info` has run, and not kept up to date by later systems.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     pub inputs_read: SlotSet,
     pub outputs_written: SlotSet,

@@ -91,6 +91,9 @@ impl Modes {
 /// In options, modes are a list of names in lower case.
 impl<'de> serde::Deserialize<'de> for Modes {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Modes, D::Error> {
+        if !deserializer.is_human_readable() {
+            return crate::binary::read_flags(deserializer);
+        }
         let mode = |name: &String| {
             Modes::from_name(&name.to_uppercase()).ok_or_else(|| serde::de::Error::custom(format!("no mode `{name}`")))
         };
@@ -127,6 +130,8 @@ bitflags::bitflags! {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Interpolation {
     #[default]
     Smooth,
@@ -181,7 +186,7 @@ impl Location {
 }
 
 /// Where an input or an output lies. A block is split into a variable for each member.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Io {
     pub location: Location,
     /// The first 32-bit component used in each slot.
@@ -192,7 +197,8 @@ pub struct Io {
 }
 
 /// The first content of a constant variable, or zeros for shared memory. Other variables are initialised by stores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Initializer {
     #[default]
     None,
@@ -204,7 +210,7 @@ pub enum Initializer {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Variable {
     /// Arrays around an image or the struct of a buffer are arrays of descriptors.
     pub ty: TypeId,
@@ -221,6 +227,7 @@ pub struct Variable {
     /// Bytes from the start of its memory, or the driver's slot for IO, once it is laid out.
     pub offset: Option<u32>,
     /// A range of the names' text; see [`Variables::name`].
+    #[serde(skip)]
     name: (u32, u32),
 }
 

@@ -7,8 +7,8 @@ use super::cursor::{Cursor, Parsed, member, unquote, unsigned};
 use super::parse_function::FunctionParser;
 use crate::op::Binding;
 use crate::shader::{
-    Count, Execution, FloatControls, Functions, Info, Initializer, Io, Member, MemorySizes, Shader, ShaderView,
-    SpecExpr, Type, Var, Variable,
+    Count, Execution, FloatControls, Info, Initializer, Io, Member, MemorySizes, Shader, ShaderView, SpecExpr, Type,
+    Var, Variable,
 };
 use crate::validate::first_violation;
 use crate::{Body, FunctionId, Op, Result, SpecId, TypeId, invalid, limits};
@@ -34,13 +34,8 @@ pub fn parse(text: &str, world: &mut World, shader: Entity) -> Result<()> {
         return Err(invalid!("line {last}: the text ends before a function does"));
     }
 
-    let Parser { shader: mut parsed, bodies, function_lines, variable_lines, .. } = parser;
-    parsed.functions = std::mem::take(&mut world.get_mut::<Functions>(shader).expect("a shader entity"));
-    parsed.functions.resize(bodies.len(), |body| world.spawn(body).id());
-    for (&function, body) in parsed.functions.entities().iter().zip(bodies) {
-        world.entity_mut(function).insert(body);
-    }
-    world.entity_mut(shader).insert(parsed);
+    let Parser { shader: parsed, bodies, function_lines, variable_lines, .. } = parser;
+    parsed.replace(world, shader, bodies);
     first_violation(&ShaderView::new(world, shader)).map_err(|violation| {
         let lines = violation.function.map_or(&variable_lines, |function| &function_lines[function.index()]);
         let line = violation.position.and_then(|position| lines.get(position)).or(lines.last());

@@ -4,7 +4,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 
 use crate::op::{Attr, Class, Op, Tex, TexSources, eval};
-use crate::{Def, Inst, Row, Shape};
+use crate::shader::Functions;
+use crate::{Def, FunctionId, Inst, Row, Shape};
 
 #[derive(Component, Clone, Debug, Default)]
 pub struct Ops(pub Vec<Op>);
@@ -209,6 +210,11 @@ pub struct BodyRef {
     pub attrs: &'static Attrs,
     pub flags: &'static InstFlags,
     pub order: &'static Order,
+}
+
+/// The entry point, which is all that is left after inlining.
+pub fn entry_point<'a, 's>(functions: &Functions, bodies: &'a Query<'_, 's, BodyRef>) -> BodyRefItem<'a, 's> {
+    bodies.get(functions.entity(FunctionId::ENTRY)).expect("a function entity")
 }
 
 /// Queries a function's tables for writing. Its item is a [`View`].

@@ -8,6 +8,7 @@ pub mod body;
 pub mod builder;
 mod cancel;
 pub mod copier;
+pub mod divergence;
 mod entity;
 mod error;
 pub mod limits;

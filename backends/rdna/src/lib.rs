@@ -72,7 +72,7 @@ impl Output {
         world.init_resource::<Pipeline>();
         world.get_resource_or_init::<Output>().kernel.launch.chip = chip;
         world.spawn((
-            (survey::Survey::default(), divergence::Divergence::default()),
+            (survey::Survey::default(), tepui_core::divergence::Divergence::default()),
             (machine::Code::default(), machine::Immediates::default()),
             (machine::Registers::default(), machine::Flow::default()),
             (liveness::Liveness::default(), assign::Assignment::default()),

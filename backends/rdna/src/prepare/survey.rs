@@ -1,24 +1,16 @@
 //! One walk that finds what later ones would have to look ahead for.
 
 use bevy_ecs::prelude::*;
-use tepui_core::body::{BodyRef, BodyRefItem, Tables};
+use tepui_core::body::{BodyRef, Tables, entry_point};
+use tepui_core::divergence::Construct;
 use tepui_core::op::{Binding, Memory, Reduction, SystemValue, SystemValueRead, Tex};
 use tepui_core::shader::{
     BuiltinSlot, Dim, ExecutionFlags, Functions, Info, Interpolation, IoKind, IoSlots, IoTable, Location, Sampling,
     SlotSet, Stage, SystemValueSet,
 };
-use tepui_core::{Class, Flags, FunctionId, Inst, Op, Progress, Result, View, invalid, unsupported};
+use tepui_core::{Class, Flags, Inst, Op, Progress, Result, View, invalid, unsupported};
 
 use crate::kernel::PixelValues;
-
-/// A block, an if or a loop.
-#[derive(Clone, Copy, Debug)]
-pub struct Construct {
-    pub opener: Inst,
-    /// Positions of its markers in program order.
-    pub start: usize,
-    pub end: usize,
-}
 
 #[derive(Component, Debug, Default)]
 pub struct Survey {
@@ -69,11 +61,6 @@ pub struct Fragment {
 
 /// More descriptors than this are not worth remembering, as they will not stay in registers.
 const DESCRIPTORS: usize = 8;
-
-/// The entry point, which is all that is left after inlining.
-pub fn entry_point<'a, 's>(functions: &Functions, bodies: &'a Query<'_, 's, BodyRef>) -> BodyRefItem<'a, 's> {
-    bodies.get(functions.entity(FunctionId::ENTRY)).expect("a function entity")
-}
 
 /// Counts uses, pairs markers and lists the inputs that the kernel reads.
 pub fn rdna_survey(

@@ -2,6 +2,7 @@
 //!
 //! No code runs with `exec` empty: when the last lane leaves, the wave jumps to the innermost place where lanes wait.
 
+use tepui_core::divergence::{Construct, Holding, Lanes};
 use tepui_core::shader::Stage;
 use tepui_core::{Def, Flags, Inst, Op, View};
 
@@ -9,8 +10,6 @@ use super::Selector;
 use super::emit::{MASK_AND, MASK_AND_NOT, MASK_MOV, MASK_OR, MaskOp, ZERO};
 use crate::isa::Opcode::{self, *};
 use crate::machine::{Bank, Immediate, Jump, Kind, Label, Operand, Row, Source, Target};
-use crate::prepare::divergence::{Holding, Lanes};
-use crate::prepare::survey::Construct;
 
 #[derive(Clone, Copy)]
 pub(super) struct Frame {

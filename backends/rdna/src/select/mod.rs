@@ -24,15 +24,15 @@ mod values;
 mod vertex;
 
 use bevy_ecs::prelude::*;
-use tepui_core::body::{BodyRef, Tables};
+use tepui_core::body::{BodyRef, Tables, entry_point};
+use tepui_core::divergence::Divergence;
 use tepui_core::shader::{ConstantData, Functions, Info, IoTable, MemorySizes, Stage};
 use tepui_core::{Class, Def, Error, Inst, Op, Progress, Result, Shape, View, invalid, unsupported};
 
 use crate::isa::Opcode;
 use crate::kernel::{Binding, Launch};
 use crate::machine::{Code, Flow, Immediates, Operand, Registers, Source};
-use crate::prepare::divergence::Divergence;
-use crate::prepare::survey::{Survey, entry_point, is_visible_write};
+use crate::prepare::survey::{Survey, is_visible_write};
 use crate::{Output, Pipeline};
 
 const MAX_LDS_BYTES: u32 = 64 << 10;

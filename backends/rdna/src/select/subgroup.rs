@@ -1,5 +1,6 @@
 //! Operations across the lanes of a wave.
 
+use tepui_core::divergence::Holding;
 use tepui_core::op::{Reduction, eval};
 use tepui_core::{Class, Def, Inst, Op, Result, View};
 
@@ -8,7 +9,6 @@ use super::emit::{MASK_AND_NOT, MASK_MOV, NULL, ONES, ZERO};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Dpp, Flags};
 use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
-use crate::prepare::divergence::Holding;
 
 /// The registers that are written with every lane on. Nothing else is touched then, as even a reload would overwrite
 /// what inactive lanes keep in its register.

@@ -1,6 +1,7 @@
 //! Finds the registers that hold a value, and moves it between units.
 
 use arrayvec::ArrayVec;
+use tepui_core::divergence::Holding;
 use tepui_core::op::eval;
 use tepui_core::{Def, Op, Row, View};
 
@@ -8,7 +9,6 @@ use super::Selector;
 use super::emit::ZERO;
 use crate::isa::{Opcode, OperandType, Reg};
 use crate::machine::{Bank, Operand, Source};
-use crate::prepare::divergence::Holding;
 
 pub(super) type Parts = ArrayVec<Source, 12>;
 

@@ -1,33 +1,62 @@
 //! Tepui compiles SPIR-V shaders to code for GPUs.
 //!
-//! Keep one [`Compiler`] for each thread. It reuses its tables, so that later compiles hardly allocate.
-//!
 //! ```
 //! use tepui::{Compiler, Options, SpecValue, Target};
 //!
 //! let spirv = include_bytes!("../examples/softmax.comp.spv");
 //! let mut compiler = Compiler::new(Target::Gfx1100);
 //! let options = Options { spec_values: vec![(0, SpecValue::Bits(128))], ..Options::default() };
-//! let shader = compiler.lower(spirv, &options)?;
-//! assert_eq!(shader.info.known_workgroup_size(), Some([128, 1, 1]));
+//! let shader = compiler.build(spirv, &options)?;
+//! assert_eq!(shader.workgroup_size, [128, 1, 1]);
+//! assert_eq!(shader.key, compiler.config().key(spirv, &options));
 //! # Ok::<(), tepui::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Compile one shader after another | [`Compiler::build`] |
+//! | Compile from many threads, or a batch on all cores | [`Pool`] |
+//! | Compile a vertex and a fragment shader for each other | `Linker` |
+//! | Read a module once and specialise it often | [`Compiler::read`] |
+//! | Look in a cache first | [`Config::key`] |
+//! | Store the IR after a stage, and go on later | [`Compiler::store`] |
+//! | Stop a compile from another thread | [`Compiler::watch`] |
+//! | Add systems, a schedule or a back end | [`Config`], [`Backend`] |
+//!
+//! Each back end is a cargo feature. `batch` brings in rayon, and `cli` is the command line. All are on by default.
 
+#![warn(missing_docs)]
+
+mod backend;
+mod backends;
+mod compiled;
 mod compiler;
+mod config;
+#[cfg(feature = "rdna")]
 mod linker;
+mod module;
+mod pool;
 mod schedules;
+mod stored;
 mod target;
 
-pub use compiler::{BACKEND, Compiler, Goal, Observation, Options};
+pub use backend::Backend;
+pub use bevy_ecs as ecs;
+pub use compiled::{Compiled, Interface, Key};
+pub use compiler::{BACKEND, Compiler, Goal, Input, Observation, Options};
+pub use config::Config;
+#[cfg(feature = "rdna")]
 pub use linker::Linker;
-pub use schedules::{SCHEDULE_NAMES, named_schedule, schedule_text};
+pub use module::Module;
+pub use pool::{Pool, catch_panic};
+pub use schedules::{LOWERING_STAGES, READ_STAGE, SCHEDULE_NAMES, named_schedule, schedule_text};
 pub use target::Target;
 pub use tepui_core as ir;
 pub use tepui_core::schedule::Schedule;
 pub use tepui_core::shader::Stage;
-pub use tepui_core::{Error, Result};
+pub use tepui_core::{Cancel, Error, Result};
 pub use tepui_frontend::SpecValue;
-pub use tepui_rdna as rdna;
-pub use tepui_rdna::kernel::Kernel;
-pub use tepui_rdna::state::PipelineState;
+#[cfg(feature = "rdna")]
+pub use tepui_rdna::{self as rdna, kernel::Kernel, state::PipelineState};
+#[cfg(feature = "spirv")]
 pub use tepui_spirv as spirv;

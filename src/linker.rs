@@ -7,7 +7,9 @@ use tepui_rdna::Pipeline;
 use tepui_rdna::kernel::PixelInput;
 use tepui_systems::link::{self, Varyings};
 
-use crate::{Compiler, Goal, Observation, Options, Schedule, Stage, Target};
+use crate::{Cancel, Compiled, Compiler, Config, Goal, Input, Key, Observation, Options, Schedule, Stage, Target};
+
+const STAGES: [Stage; 2] = [Stage::Vertex, Stage::Fragment];
 
 /// Removes the varyings that the fragment shader does not read, puts constant ones into it, and packs the rest. The two
 /// results then work only with each other.
@@ -21,24 +23,39 @@ pub struct Linker {
 impl Linker {
     /// A linker with the default schedule. Fails if the target has no graphics.
     pub fn new(target: Target) -> Result<Linker> {
-        Linker::of([Compiler::new(target), Compiler::new(target)])
+        Linker::with_config(&Config::new(target))
     }
 
     /// Both shaders go through the schedule, and are linked just before its stage `backend`.
     pub fn with_schedule(target: Target, schedule: &Schedule) -> Result<Linker> {
-        Linker::of([Compiler::with_schedule(target, schedule)?, Compiler::with_schedule(target, schedule)?])
+        Linker::with_config(&Config::of_target(target, schedule.clone()))
     }
 
-    fn of(mut compilers: [Compiler; 2]) -> Result<Linker> {
-        if compilers[0].target.chip().is_none() {
+    /// Likewise, with any systems of the driver's own.
+    pub fn with_config(config: &Config) -> Result<Linker> {
+        let mut compilers = [config.compiler()?, config.compiler()?];
+        if !compilers[0].world.contains_resource::<Pipeline>() {
             return Err(invalid!("only shaders for RDNA are linked"));
         }
-        let mut step = |index: usize| {
-            let world = &mut compilers[index % 2].world;
-            world.init_resource::<Varyings>();
-            Runner::new(&link::STAGES[index].parse()?, &[link::SYSTEMS, tepui_systems::SYSTEMS], world)
-        };
-        Ok(Linker { steps: [step(0)?, step(1)?, step(2)?], compilers })
+        Ok(Linker { steps: steps(&mut compilers)?, compilers })
+    }
+
+    /// Like [`Compiler::watch`].
+    pub fn watch(&mut self, cancel: Option<&Cancel>) {
+        self.compilers.iter_mut().for_each(|compiler| compiler.watch(cancel));
+    }
+
+    /// Compiles the vertex shader and the fragment shader, to results in that order that the caller owns.
+    pub fn build(&mut self, shaders: [(Input, &Options); 2]) -> Result<[Compiled; 2]> {
+        let keys = Linker::keys(&self.compilers[0].config, shaders);
+        let [vertex, fragment] = self.link(shaders, Goal::Code, &mut |_| Ok(()))?;
+        Ok([vertex.describe(keys[0])?, fragment.describe(keys[1])?])
+    }
+
+    /// The keys that [`Linker::build`] would give its results. Each depends on both shaders.
+    pub fn keys(config: &Config, shaders: [(Input, &Options); 2]) -> [Key; 2] {
+        let alone = shaders.map(|(input, options)| config.key(input, options));
+        STAGES.map(|stage| Key::of(&("linked", alone, stage)))
     }
 
     /// Compiles the vertex shader and the fragment shader, in that order. Their compilers then have the results.
@@ -53,12 +70,24 @@ impl Linker {
         goal: Goal,
         mut observe: impl FnMut(&Observation) -> Result<()>,
     ) -> Result<&[Compiler; 2]> {
-        let stages = [Stage::Vertex, Stage::Fragment];
-        for ((compiler, (module, options)), stage) in self.compilers.iter_mut().zip(shaders).zip(stages) {
-            compiler.run_as(module, options, options.stage.or(Some(stage)), Goal::Ir, &mut observe)?;
+        self.link(shaders.map(|(spirv, options)| (spirv.into(), options)), goal, &mut observe)
+    }
+
+    fn link(
+        &mut self,
+        shaders: [(Input, &Options); 2],
+        goal: Goal,
+        observe: &mut dyn FnMut(&Observation) -> Result<()>,
+    ) -> Result<&[Compiler; 2]> {
+        for ((compiler, (module, options)), stage) in self.compilers.iter_mut().zip(shaders).zip(STAGES) {
+            compiler.run_as(module, options, options.stage.or(Some(stage)), Goal::Ir, &mut *observe)?;
             if compiler.shader().info.stage != stage {
                 return Err(invalid!("linking takes a vertex shader, then a fragment shader"));
             }
+        }
+        // After a huge shader, a compiler has a new world.
+        if !self.compilers.iter().all(|compiler| compiler.world.contains_resource::<Varyings>()) {
+            self.steps = steps(&mut self.compilers)?;
         }
         let mut varyings = Varyings::default();
         for (index, step) in self.steps.iter_mut().enumerate() {
@@ -69,7 +98,8 @@ impl Linker {
         }
         if goal == Goal::Code {
             let [vertex, fragment] = &mut self.compilers;
-            fragment.finish(&mut observe)?;
+            let rest = vertex.config.ir_stages()..vertex.config.schedule.stages.len();
+            fragment.run_stages(rest.clone(), observe)?;
             let mut inputs = SlotSet::default();
             for input in &fragment.kernel()?.launch.fragment.inputs {
                 if let PixelInput::Interpolated(at) | PixelInput::Flat(at) | PixelInput::PerVertex(at) = *input {
@@ -77,8 +107,17 @@ impl Linker {
                 }
             }
             vertex.world.resource_mut::<Pipeline>().fragment_inputs = Some(inputs);
-            vertex.finish(&mut observe)?;
+            vertex.run_stages(rest, observe)?;
         }
         Ok(&self.compilers)
     }
+}
+
+fn steps(compilers: &mut [Compiler; 2]) -> Result<[Runner; 3]> {
+    let mut step = |index: usize| {
+        let world = &mut compilers[index % 2].world;
+        world.init_resource::<Varyings>();
+        Runner::new(&link::STAGES[index].parse()?, &[link::SYSTEMS, tepui_systems::SYSTEMS], world)
+    };
+    Ok([step(0)?, step(1)?, step(2)?])
 }

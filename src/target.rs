@@ -1,68 +1,79 @@
 //! What code is made for.
 
-use bevy_ecs::prelude::*;
+use std::sync::Arc;
+
 use tepui_core::schedule::SystemInfo;
+use tepui_core::{Error, Result, unsupported};
+#[cfg(feature = "rdna")]
 use tepui_rdna::kernel::Chip;
-use tepui_rdna::{Output, Pipeline};
 
-use crate::{Kernel, PipelineState, Schedule};
+use crate::{Backend, Schedule};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The back ends that come with the compiler, as far as their cargo features are on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
+#[cfg_attr(feature = "rdna", derive(Default))]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Target {
     /// AMD RDNA3, as in the Radeon RX 7900
+    #[cfg(feature = "rdna")]
     #[default]
     Gfx1100,
     /// AMD RDNA2, as in the Radeon RX 6800
+    #[cfg(feature = "rdna")]
     Gfx1030,
     /// Optimised SPIR-V, for any Vulkan driver
+    #[cfg(feature = "spirv")]
     Spirv,
 }
 
 impl Target {
-    /// There is none for a target that is not RDNA.
-    pub fn chip(self) -> Option<Chip> {
+    /// Every target of this build.
+    pub const ALL: &[Target] = <Target as strum::VariantArray>::VARIANTS;
+
+    pub(crate) fn backend(self) -> Arc<dyn Backend> {
         match self {
-            Target::Gfx1100 => Some(Chip::Gfx1100),
-            Target::Gfx1030 => Some(Chip::Gfx1030),
-            _ => None,
+            #[cfg(feature = "rdna")]
+            Target::Gfx1100 => Arc::new(crate::backends::rdna::Rdna(Chip::Gfx1100)),
+            #[cfg(feature = "rdna")]
+            Target::Gfx1030 => Arc::new(crate::backends::rdna::Rdna(Chip::Gfx1030)),
+            #[cfg(feature = "spirv")]
+            Target::Spirv => Arc::new(crate::backends::spirv::Spirv),
         }
+    }
+
+    /// There is none for a target that is not RDNA.
+    #[cfg(feature = "rdna")]
+    pub fn chip(self) -> Option<Chip> {
+        [(Target::Gfx1100, Chip::Gfx1100), (Target::Gfx1030, Chip::Gfx1030)]
+            .into_iter()
+            .find_map(|(target, chip)| (target == self).then_some(chip))
     }
 
     /// The systems that a schedule for this target can name.
     pub fn systems(self) -> Vec<&'static [SystemInfo]> {
-        let backend = if self == Target::Spirv { tepui_spirv::SYSTEMS } else { tepui_rdna::SYSTEMS };
-        vec![tepui_frontend::SYSTEMS, tepui_systems::SYSTEMS, backend]
-    }
-
-    /// The stages, in TOML, that come before the shared ones and after them.
-    pub(crate) fn stages(self, forces_spilling: bool) -> [String; 2] {
-        const ASSIGN: &str = r#""rdna_assign_registers""#;
-        let few_registers = format!("{{ name = {ASSIGN}, sgprs = 24, vgprs = 24 }}");
-        tepui_rdna::STAGES.map(|text| text.replace(ASSIGN, if forces_spilling { &few_registers } else { ASSIGN }))
+        crate::config::systems_of(&*self.backend())
     }
 
     /// Stages that check the code, to go at the end of a schedule. They take longer than the compile.
     pub fn checks(self) -> Schedule {
-        let checks = if self == Target::Spirv { "" } else { tepui_rdna::CHECKS };
-        checks.parse().expect("the schedules that come with the compiler parse")
-    }
-
-    pub(crate) fn install(self, world: &mut World) {
-        Output::install(world, self.chip().unwrap_or_default());
-        tepui_spirv::Output::install(world);
-    }
-
-    pub(crate) fn start(self, world: &mut World, state: &PipelineState) {
-        if self == Target::Spirv {
-            return world.resource_mut::<tepui_spirv::Output>().reset();
+        #[cfg(feature = "rdna")]
+        if self.chip().is_some() {
+            return tepui_rdna::CHECKS.parse().expect("the schedules that come with the compiler parse");
         }
-        world.resource_mut::<Pipeline>().state.copy_from(state);
-        world.resource_mut::<Output>().reset();
+        Schedule::default()
     }
+}
 
-    pub(crate) fn kernel(self, world: &World) -> Option<&Kernel> {
-        world.resource::<Output>().kernel()
+impl std::str::FromStr for Target {
+    type Err = Error;
+
+    /// Takes the names that the command line does.
+    fn from_str(name: &str) -> Result<Target> {
+        let found = Target::ALL.iter().copied().find(|target| target.backend().name() == name);
+        found.ok_or_else(|| {
+            let names: Vec<_> = Target::ALL.iter().map(|target| target.backend().name().to_owned()).collect();
+            unsupported!("the target {name:?}; this build has {}", names.join(", "))
+        })
     }
 }

@@ -7,22 +7,22 @@ use crate::op::{Attr, Class, Op, Tex, TexSources, eval};
 use crate::shader::Functions;
 use crate::{Def, FunctionId, Inst, Row, Shape};
 
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Ops(pub Vec<Op>);
 
 /// The shape of each result.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Shapes(pub Vec<Shape>);
 
 /// The immediate of each instruction. The op says which [`Attr`] it packs.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Attrs(pub Vec<u64>);
 
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct InstFlags(pub Vec<Flags>);
 
 /// Operand lists, in one pool.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Operands {
     spans: Vec<Span>,
     pool: Vec<Def>,
@@ -35,13 +35,22 @@ struct Span {
 }
 
 /// Program order. A row that is not listed is either floating ([`Class::FLOATING`]) or dead.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Order {
     pub insts: Vec<Inst>,
     /// At least the classes of the ops in use. Systems are skipped by it.
     pub classes: Class,
     /// Where rows come from, as the first row of each run. It is empty unless source lines were asked for.
     pub lines: Vec<(Inst, SourceLine)>,
+}
+
+crate::entity::clone_in_place! {
+    Ops { 0 }
+    Shapes { 0 }
+    Attrs { 0 }
+    InstFlags { 0 }
+    Operands { spans, pool }
+    Order { insts, classes, lines }
 }
 
 /// A line of the author's source, or 0. The file indexes [`Info::strings`](crate::shader::Info::strings).

@@ -38,6 +38,22 @@ macro_rules! entity {
     };
 }
 
+/// Implements `Clone` so that `clone_from` keeps the allocations of the fields, as a derived one does not.
+macro_rules! clone_in_place {
+    ($($type:ident { $($field:tt),* })*) => {$(
+        impl Clone for $type {
+            fn clone(&self) -> $type {
+                $type { $($field: self.$field.clone()),* }
+            }
+
+            fn clone_from(&mut self, source: &$type) {
+                $(self.$field.clone_from(&source.$field);)*
+            }
+        }
+    )*};
+}
+pub(crate) use clone_in_place;
+
 entity!(
     /// An instruction: a row of its function's tables.
     pub Inst
@@ -85,10 +101,20 @@ impl Row for Inst {}
 impl Row for Def {}
 
 /// A table in which equal values share one id.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Interned<Id, T> {
     values: IndexSet<T, FxBuildHasher>,
     id: PhantomData<Id>,
+}
+
+impl<Id, T: Clone> Clone for Interned<Id, T> {
+    fn clone(&self) -> Self {
+        Interned { values: self.values.clone(), id: PhantomData }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.values.clone_from(&source.values);
+    }
 }
 
 impl<Id, T> Default for Interned<Id, T> {

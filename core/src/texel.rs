@@ -168,6 +168,12 @@ impl<'de> serde::Deserialize<'de> for Format {
     }
 }
 
+impl serde::Serialize for Format {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() { serializer.collect_str(self) } else { self.vulkan.serialize(serializer) }
+    }
+}
+
 impl Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let letters = match self.channels {

@@ -11,7 +11,7 @@ use crate::module::Module;
 pub(crate) const HEADER_WORDS: usize = 5;
 
 /// The value of a specialisation constant.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub enum SpecValue {
     /// Truncated to the constant's size. A boolean is true unless they are all zero.
     Bits(u64),
@@ -25,7 +25,7 @@ pub struct Source {
     /// In this machine's byte order, with a sound header.
     words: Vec<u32>,
     /// Whether the shader is IR already, so that only its specialisation is left to do.
-    pub(crate) is_read: bool,
+    pub is_read: bool,
     /// The entry point's name. Without one, it is the only entry point, or else the one called `main`.
     pub entry: Option<String>,
     /// Tells apart entry points that share a name.

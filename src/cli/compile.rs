@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tepui::ir::View;
-use tepui::{Compiler, Goal, Target, rdna};
+use tepui::{Compiler, Goal, Observation, Target, rdna};
 
 use crate::inputs::{Inputs, Job, one_line, read_module};
 use crate::session::{Session, Setup, Threads};
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// What to make
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
+    /// With ir or tir, stop after this stage of the schedule
+    #[arg(long, value_name = "STAGE", conflicts_with = "link")]
+    after: Option<String>,
     /// Link two inputs: a vertex shader, then a fragment shader
     #[arg(long)]
     link: bool,
@@ -47,11 +50,13 @@ pub enum Emit {
     Asm,
     /// The IR that the back end is given
     Ir,
+    /// That IR in its binary form, from which a compile can go on
+    Tir,
 }
 
 impl Emit {
     pub fn goal(self) -> Goal {
-        if self == Emit::Ir { Goal::Ir } else { Goal::Code }
+        if matches!(self, Emit::Ir | Emit::Tir) { Goal::Ir } else { Goal::Code }
     }
 
     fn is_text(self) -> bool {
@@ -65,6 +70,7 @@ impl Emit {
             Emit::Bin => "bin",
             Emit::Asm => "s",
             Emit::Ir => "ir",
+            Emit::Tir => "tir",
         }
     }
 
@@ -76,12 +82,14 @@ impl Emit {
             Emit::Bin => compiler.kernel()?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
             Emit::Asm => rdna::isa::listing(compiler.kernel()?).into_bytes(),
             Emit::Ir => tepui::ir::text::print(&compiler.shader()).into_bytes(),
+            Emit::Tir => unreachable!("it is made as the schedule runs"),
         })
     }
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
     let session = Session::new(&arguments.setup, arguments.target)?;
+    check_stage(arguments, &session)?;
     let jobs = arguments.inputs.jobs()?;
     let work: Vec<_> = jobs.iter().zip(output_paths(arguments, &jobs)?).collect();
     if arguments.link {
@@ -100,6 +108,19 @@ pub fn main(arguments: &Arguments) -> Outcome {
         Ok(())
     })?;
     Ok(all_well)
+}
+
+fn check_stage(arguments: &Arguments, session: &Session) -> Result<(), Usage> {
+    let stages = session.schedule().stages.iter().map(|stage| &*stage.name);
+    let stages: Vec<_> = stages.take_while(|&name| name != tepui::BACKEND).collect();
+    Err(Usage(match arguments.after.as_deref() {
+        Some(_) if arguments.emit.goal() != Goal::Ir => "--after needs --emit ir or --emit tir".into(),
+        Some(stage) if !stages.contains(&stage) => format!("--after takes one of these: {}", stages.join(", ")),
+        _ if arguments.link && arguments.emit == Emit::Tir => {
+            "store each shader alone, and link the stored files".into()
+        }
+        _ => return Ok(()),
+    }))
 }
 
 fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBuf>>> {
@@ -124,8 +145,14 @@ fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBu
 fn compile(arguments: &Arguments, session: &Session, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
     let spirv = read_module(&job.path)?;
     session.with_compiler(|compiler| {
-        session.compile(compiler, &spirv, &job.options, arguments.emit.goal())?;
-        deliver(arguments, compiler, job, output)
+        let (options, after, observe) =
+            (&job.options, arguments.after.as_deref(), |step: &Observation| session.observe(step));
+        let stored = match arguments.emit {
+            Emit::Tir => Some(compiler.store_observed(&spirv, options, after, observe)?),
+            _ if after.is_some() => compiler.lower_until(&spirv, options, after, observe).map(|_| None)?,
+            emit => compiler.run(&spirv, options, emit.goal(), observe).map(|()| None)?,
+        };
+        deliver(arguments, compiler, job, output, stored)
     })
 }
 
@@ -140,17 +167,23 @@ fn link(arguments: &Arguments, session: &Session, work: &[(&Job, Option<PathBuf>
     let compilers =
         compilers.with_context(|| format!("{} as the vertex shader, with {}", vertex.name, fragment.name))?;
     for (compiler, (job, output)) in compilers.iter().zip(work) {
-        std::io::stdout().write_all(&deliver(arguments, compiler, job, output.as_deref())?)?;
+        std::io::stdout().write_all(&deliver(arguments, compiler, job, output.as_deref(), None)?)?;
     }
     Ok(true)
 }
 
 /// Writes a compiler's result, and returns what is to be printed.
-fn deliver(arguments: &Arguments, compiler: &Compiler, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
+fn deliver(
+    arguments: &Arguments,
+    compiler: &Compiler,
+    job: &Job,
+    output: Option<&Path>,
+    stored: Option<Vec<u8>>,
+) -> Result<Vec<u8>> {
     let (emit, mut printed) = (arguments.emit, Vec::new());
     let statistics = statistics(compiler, emit.goal())?;
     match output {
-        Some(path) => outputs::write(path, &emit.make(compiler)?)?,
+        Some(path) => outputs::write(path, &stored.map_or_else(|| emit.make(compiler), Ok)?)?,
         None if emit.is_text() => printed = emit.make(compiler)?,
         None => {}
     }

@@ -10,7 +10,7 @@ use tepui::{Options, PipelineState, SpecValue, Stage};
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// SPIR-V files, IR as text, or folders to search for *.spv
+    /// SPIR-V files, IR as text or in its binary form, or folders to search for *.spv
     #[arg(value_name = "INPUT", required_unless_present = "list")]
     paths: Vec<PathBuf>,
     /// A list with a file on each line, then optionally, after tabs: ID=VALUE,... and a subgroup size

@@ -1,13 +1,11 @@
 //! Compilers that are set up from the command line.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use tepui::ir::{text, validate};
-use tepui::{Compiler, Error, Goal, Linker, Observation, Options, Schedule, Target};
+use tepui::{Compiler, Config, Error, Goal, Linker, Observation, Options, Pool, Schedule, Target};
 
 use crate::Usage;
 
@@ -31,9 +29,7 @@ pub struct Setup {
 
 pub struct Session<'a> {
     setup: &'a Setup,
-    target: Target,
-    schedule: Schedule,
-    idle: Mutex<Vec<Compiler>>,
+    pool: Pool,
 }
 
 impl<'a> Session<'a> {
@@ -50,26 +46,26 @@ impl<'a> Session<'a> {
         if setup.validate && schedule.stages.iter().any(|stage| stage.name == tepui::BACKEND) {
             schedule.stages.extend(target.checks().stages);
         }
-        let compiler = Compiler::with_schedule(target, &schedule).map_err(|error| usage(&error))?;
+        let pool = Pool::new(Config::of_target(target, schedule)).map_err(|error| usage(&error))?;
+        let schedule = pool.config().schedule();
         let runs = |name: &str| schedule.stages.iter().flat_map(|stage| &stage.systems).any(|entry| entry.name == name);
         if let Some(name) = setup.print_after.iter().find(|name| *name != "all" && !runs(name)) {
             return Err(Usage(format!("--print-after: the schedule has no system `{name}`")).into());
         }
-        Ok(Session { setup, target, schedule, idle: Mutex::new(vec![compiler]) })
+        Ok(Session { setup, pool })
     }
 
     /// Lends a compiler. If it panics, that is one input's error, and the others go on with a new one.
     pub fn with_compiler<T>(&self, work: impl FnOnce(&mut Compiler) -> Result<T>) -> Result<T> {
-        let idle = self.idle.lock().expect("no panic while the list is locked").pop();
-        let mut compiler = idle.map_or_else(|| Compiler::with_schedule(self.target, &self.schedule), Ok)?;
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut compiler)));
-        let outcome = outcome.map_err(|_| Error::Internal("the compiler panicked".into()))?;
-        self.idle.lock().expect("no panic while the list is locked").push(compiler);
-        outcome
+        self.pool.with_compiler(None, work)
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        self.pool.config().schedule()
     }
 
     pub fn linker(&self) -> tepui::Result<Linker> {
-        Linker::with_schedule(self.target, &self.schedule)
+        Linker::with_config(self.pool.config())
     }
 
     /// Compiles, with the debugging switches.

@@ -2,7 +2,13 @@
 
 use crate::{Schedule, Target};
 
+/// The schedules that [`named_schedule`] knows.
 pub const SCHEDULE_NAMES: [&str; 4] = ["default", "specialize-late", "force-spill", "frontend"];
+
+/// The first stage of a default schedule, in TOML.
+pub const READ_STAGE: &str = include_str!("default.toml");
+/// The stages that lead from there to scalar code with explicit addresses.
+pub const LOWERING_STAGES: &str = tepui_systems::SCHEDULE;
 
 /// One of [`SCHEDULE_NAMES`].
 pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
@@ -11,15 +17,16 @@ pub fn named_schedule(name: &str, target: Target) -> Option<Schedule> {
 
 /// A named schedule in TOML, as a start for one's own.
 pub fn schedule_text(name: &str, target: Target) -> Option<String> {
-    let reader = match name {
-        _ if target == Target::Spirv && name != "frontend" => {
-            return (name == "default").then(|| tepui_spirv::Recipe::default().schedule());
+    const ASSIGN: &str = r#""rdna_assign_registers""#;
+    let backend = target.backend();
+    match name {
+        "default" => Some(backend.schedule()),
+        "frontend" => Some(include_str!("frontend.toml").to_owned()),
+        _ if backend.is_verbatim() => None,
+        "specialize-late" => Some(backend.schedule().replace(READ_STAGE, include_str!("specialize_late.toml"))),
+        "force-spill" => {
+            Some(backend.schedule().replace(ASSIGN, &format!("{{ name = {ASSIGN}, sgprs = 24, vgprs = 24 }}")))
         }
-        "default" | "force-spill" => include_str!("default.toml"),
-        "specialize-late" => include_str!("specialize_late.toml"),
-        "frontend" => return Some(include_str!("frontend.toml").to_owned()),
-        _ => return None,
-    };
-    let [before, after] = target.stages(name == "force-spill");
-    Some([reader, &before, tepui_systems::SCHEDULE, &after].join("\n"))
+        _ => None,
+    }
 }

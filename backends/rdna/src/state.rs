@@ -1,13 +1,13 @@
 //! What a pipeline tells the compiler beside its shaders.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tepui_core::texel::Format;
 use tepui_core::{Error, Result, invalid};
 
 use crate::kernel::{DescriptorKind, TARGETS};
 
 /// Fixed-function state and resource layouts. Whatever is `None` is derived from the shader.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PipelineState {
     /// The bindings of every set. By default they are those that the shader declares, and an array without a length
@@ -29,7 +29,7 @@ pub struct PipelineState {
 
 pub const UNSIZED_COUNT: u32 = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BindingLayout {
     #[serde(default)]
@@ -46,7 +46,7 @@ fn one() -> u32 {
     1
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Attribute {
     pub location: u32,
@@ -61,7 +61,7 @@ pub struct Attribute {
     pub divisor: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ColorTarget {
     pub location: u32,

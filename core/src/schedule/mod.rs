@@ -14,7 +14,7 @@ use std::str::FromStr;
 
 pub use registry::{IntoPass, Options, Pass, SystemInfo};
 pub use runner::{Report, Runner};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, invalid};
 
@@ -25,7 +25,7 @@ pub struct Schedule {
     pub stages: Vec<Stage>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     pub name: String,
@@ -36,7 +36,7 @@ pub struct Stage {
 }
 
 /// A system and its options. It is written as a name, or as a table that has a `name`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct Entry {
     pub name: String,
@@ -55,6 +55,19 @@ impl TryFrom<toml::Value> for Entry {
             Some(toml::Value::String(name)) => Ok(Entry { name, options }),
             _ => Err("a system is a name, or a table that has a `name`"),
         }
+    }
+}
+
+impl Schedule {
+    /// Runs a system, without options, just before the first run of another.
+    pub fn insert_before(&mut self, later: &str, system: &str) -> Result<()> {
+        for stage in &mut self.stages {
+            if let Some(position) = stage.systems.iter().position(|entry| entry.name == later) {
+                stage.systems.insert(position, Entry { name: system.to_owned(), options: Options::new() });
+                return Ok(());
+            }
+        }
+        Err(invalid!("the schedule has no system `{later}`"))
     }
 }
 

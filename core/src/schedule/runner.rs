@@ -75,7 +75,8 @@ impl Runner {
         position.ok_or_else(|| invalid!("the schedule has no stage `{name}`"))
     }
 
-    fn run_stages(
+    /// Runs the stages at these positions in the schedule.
+    pub fn run_stages(
         &mut self,
         world: &mut World,
         shader: Entity,

@@ -33,9 +33,13 @@ pub struct Deref {
 }
 
 /// The table of derefs, and the way to build them. Every deref def is a 32-bit scalar, whatever its mode.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Derefs {
     pub table: Interned<DerefId, Deref>,
+}
+
+crate::entity::clone_in_place! {
+    Derefs { table }
 }
 
 impl Derefs {

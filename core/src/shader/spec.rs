@@ -58,5 +58,9 @@ impl SpecExpr {
 }
 
 /// Indexed by [`SpecId`].
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Specs(pub Vec<SpecExpr>);
+
+crate::entity::clone_in_place! {
+    Specs { 0 }
+}

@@ -79,12 +79,16 @@ pub struct Member {
 }
 
 /// Equal types have equal ids.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Types {
     table: Interned<TypeId, Type>,
     members: Vec<Member>,
     /// The struct types, by the hash of their members.
     structs: hashbrown::HashTable<(u64, TypeId)>,
+}
+
+crate::entity::clone_in_place! {
+    Types { table, members, structs }
 }
 
 impl Index<TypeId> for Types {

@@ -266,12 +266,16 @@ impl Variable {
 }
 
 /// The variables of a shader, those of its functions included.
-#[derive(Component, Clone, Debug, Default)]
+#[derive(Component, Debug, Default)]
 pub struct Variables {
     table: DenseSlotMap<Var, Variable>,
     names: String,
     /// The values of initialisers.
     pub scalars: Vec<u64>,
+}
+
+crate::entity::clone_in_place! {
+    Variables { table, names, scalars }
 }
 
 impl Variables {

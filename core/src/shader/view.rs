@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use super::{ConstantData, Derefs, FloatControls, Functions, Info, IoTable, MemorySizes, Specs, Types, Variables};
-use crate::body::Tables;
+use crate::body::{Attrs, InstFlags, Operands, Ops, Order, Shapes, Tables};
 
 /// Every table of a shader and of its functions, for tools such as the printer. Systems query only what they need.
 #[derive(Clone)]
@@ -71,6 +71,29 @@ impl Snapshot {
         let tables = (view.types.clone(), view.variables.clone(), view.derefs.clone(), view.io.clone());
         let shader = world.spawn((settings, tables, view.constant_data.clone(), functions)).id();
         Snapshot { world, shader }
+    }
+
+    pub fn info(&self) -> &Info {
+        table(&self.world, self.shader)
+    }
+
+    /// Makes a world's shader a copy of this one, in the allocations that it has.
+    pub fn restore(&self, world: &mut World, shader: Entity) {
+        macro_rules! copy {
+            ($from:expr, $to:expr, $($table:ty),*) => {{
+                let (from, mut to) = (self.world.entity($from), world.entity_mut($to));
+                $(<$table>::clone_from(&mut to.get_mut::<$table>().expect("a table"), from.get().expect("a table"));)*
+            }};
+        }
+        copy!(self.shader, shader, Info, FloatControls, MemorySizes, super::Usage, Specs, ConstantData);
+        copy!(self.shader, shader, Types, Variables, Derefs, IoTable);
+        let sources = table::<Functions>(&self.world, self.shader).entities();
+        let mut functions = std::mem::take(&mut *world.get_mut::<Functions>(shader).expect("a shader entity"));
+        functions.resize(sources.len(), |body| world.spawn(body).id());
+        for (&from, &to) in sources.iter().zip(functions.entities()) {
+            copy!(from, to, Ops, Shapes, Operands, Attrs, InstFlags, Order);
+        }
+        *world.get_mut(shader).expect("a shader entity") = functions;
     }
 
     pub fn view(&self) -> ShaderView<'_> {

@@ -6,8 +6,8 @@ use bevy_ecs::prelude::*;
 use tepui_core::body::BodyRef;
 use tepui_core::op::{SystemValue, SystemValueRead};
 use tepui_core::shader::{
-    Derefs, Functions, Info, IoKind, IoTable, Location, Modes, Sampling, SlotSet, Stage, Step, Type, Types, Usage,
-    UsageFlags, Variable, VariableFlags, Variables,
+    Derefs, Functions, Info, IoKind, IoTable, Location, Modes, Sampling, ShaderView, SlotSet, Stage, Step, Type, Types,
+    Usage, UsageFlags, Variable, VariableFlags, Variables,
 };
 use tepui_core::{Class, Def, Inst, Op, Progress, Result, View};
 
@@ -25,15 +25,17 @@ pub fn gather_info(shader: Single<Tables<'static>>, mut usage: Single<&mut Usage
     for code in bodies.iter_many(functions.entities()).flatten() {
         code.insts().iter().try_for_each(|&inst| gatherer.visit(&code, inst))?;
     }
-    let mut found = gatherer.usage;
-    let per_sample = [SystemValue::SampleId, SystemValue::SamplePosition];
-    if per_sample.into_iter().any(|value| found.system_values.contains(value)) {
-        found.flags |= UsageFlags::SAMPLE_SHADING;
+    Ok(usage.set_if_neq(gatherer.finish(info.stage)))
+}
+
+/// What [`gather_info`] would find.
+pub fn usage_of(shader: &ShaderView) -> Result<Usage> {
+    let &ShaderView { types, variables, derefs, io: table, .. } = shader;
+    let mut gatherer = Gatherer { types, variables, derefs, table, usage: Usage::default() };
+    for code in &shader.functions {
+        code.insts().iter().try_for_each(|&inst| gatherer.visit(code, inst))?;
     }
-    if info.stage != Stage::Fragment {
-        found.flags -= UsageFlags::SAMPLE_SHADING;
-    }
-    Ok(usage.set_if_neq(found))
+    Ok(gatherer.finish(shader.info.stage))
 }
 
 struct Gatherer<'a> {
@@ -51,6 +53,19 @@ struct Reach {
 }
 
 impl Gatherer<'_> {
+    fn finish(self, stage: Stage) -> Usage {
+        let mut found = self.usage;
+        let per_sample = [SystemValue::SampleId, SystemValue::SamplePosition];
+        if per_sample.into_iter().any(|value| found.system_values.contains(value)) {
+            found.flags |= UsageFlags::SAMPLE_SHADING;
+        }
+        if stage != Stage::Fragment {
+            found.flags -= UsageFlags::SAMPLE_SHADING;
+        }
+        found
+    }
+
+    #[inline]
     fn visit(&mut self, code: &impl View, inst: Inst) -> Result<()> {
         match code.op(inst) {
             Op::Terminate => self.usage.flags |= UsageFlags::TERMINATES,

@@ -11,7 +11,7 @@ mod lower_system_values;
 pub(crate) mod slots;
 pub(crate) mod system_values;
 
-pub use gather_info::gather_info;
+pub use gather_info::{gather_info, usage_of};
 pub use io_add_const_offset_to_base::io_add_const_offset_to_base;
 pub use lower_color_inputs::lower_color_inputs;
 pub use lower_indirect_inputs::lower_indirect_inputs;

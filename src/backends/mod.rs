@@ -1,0 +1,6 @@
+//! Fits each back end that comes with the compiler to [`Backend`](crate::Backend). Each is a cargo feature.
+
+#[cfg(feature = "rdna")]
+pub mod rdna;
+#[cfg(feature = "spirv")]
+pub mod spirv;

@@ -63,6 +63,9 @@ pub struct Compiled {
     /// The launch layout, for RDNA.
     #[cfg(feature = "rdna")]
     pub rdna: Option<tepui_rdna::kernel::Launch>,
+    /// The launch layout, for PTX.
+    #[cfg(feature = "ptx")]
+    pub ptx: Option<tepui_ptx::Launch>,
 }
 
 /// What the optimised code still uses.
@@ -94,6 +97,8 @@ impl Compiled {
             interface: (!is_verbatim).then(|| Interface::of(shader)).transpose()?,
             #[cfg(feature = "rdna")]
             rdna: None,
+            #[cfg(feature = "ptx")]
+            ptx: None,
         })
     }
 

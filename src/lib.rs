@@ -56,6 +56,8 @@ pub use tepui_core::schedule::Schedule;
 pub use tepui_core::shader::Stage;
 pub use tepui_core::{Cancel, Error, Result};
 pub use tepui_frontend::SpecValue;
+#[cfg(feature = "ptx")]
+pub use tepui_ptx as ptx;
 #[cfg(feature = "rdna")]
 pub use tepui_rdna::{self as rdna, kernel::Kernel, state::PipelineState};
 #[cfg(feature = "spirv")]

@@ -25,6 +25,9 @@ pub enum Target {
     /// Optimised SPIR-V, for any Vulkan driver
     #[cfg(feature = "spirv")]
     Spirv,
+    /// PTX, for compute shaders on NVIDIA GPUs from sm_80 on
+    #[cfg(feature = "ptx")]
+    Ptx,
 }
 
 impl Target {
@@ -39,6 +42,8 @@ impl Target {
             Target::Gfx1030 => Arc::new(crate::backends::rdna::Rdna(Chip::Gfx1030)),
             #[cfg(feature = "spirv")]
             Target::Spirv => Arc::new(crate::backends::spirv::Spirv),
+            #[cfg(feature = "ptx")]
+            Target::Ptx => Arc::new(crate::backends::ptx::Ptx),
         }
     }
 

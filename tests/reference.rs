@@ -37,8 +37,13 @@ fn the_reference_page_is_up_to_date() {
 }
 
 fn page(sources: &Sources) -> String {
-    let systems: Vec<&SystemInfo> =
-        Target::default().systems().into_iter().flatten().chain(tepui::spirv::SYSTEMS).collect();
+    let systems: Vec<&SystemInfo> = Target::default()
+        .systems()
+        .into_iter()
+        .flatten()
+        .chain(tepui::spirv::SYSTEMS)
+        .chain(tepui::ptx::SYSTEMS)
+        .collect();
     let mut page = format!("{PREAMBLE}\n| System | Summary | Classes |\n|---|---|---|\n");
     for SystemInfo { name, summary, classes, .. } in &systems {
         let classes: Vec<_> = classes.iter_names().map(|(class, _)| class.to_lowercase()).collect();

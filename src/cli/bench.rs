@@ -87,6 +87,10 @@ fn measure(
     if let Ok(words) = compiler.module() {
         let (instructions, bytes) = (tepui::spirv::body_instructions(words), words.len() * 4);
         statistics = format!("\t{instructions}\t{bytes}{}", "\t".repeat(STATISTICS - 3));
+    } else if let Ok(tepui::ptx::Kernel { text, instructions, launch }) = compiler.ptx() {
+        let lanes = tepui::ptx::Launch::SUBGROUP_SIZE;
+        let (bytes, scratch, shared) = (text.len(), launch.local_bytes * lanes, launch.shared_bytes);
+        statistics = format!("{lanes}\t{instructions}\t{bytes}\t\t\t{scratch}\t{shared}\t");
     } else if goal == Goal::Code {
         let kernel = compiler.kernel()?;
         let launch = &kernel.launch;

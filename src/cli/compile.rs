@@ -41,12 +41,12 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Emit {
-    /// An ELF code object, or a SPIR-V module
+    /// An ELF code object, a SPIR-V module, or PTX
     #[default]
     Obj,
     /// The bare code
     Bin,
-    /// Assembly that LLVM accepts
+    /// Assembly that LLVM accepts, or PTX
     Asm,
     /// The IR that the back end is given
     Ir,
@@ -66,6 +66,7 @@ impl Emit {
     fn extension(self, target: Target) -> &'static str {
         match self {
             Emit::Obj | Emit::Bin if target == Target::Spirv => "spv",
+            Emit::Obj | Emit::Bin | Emit::Asm if target == Target::Ptx => "ptx",
             Emit::Obj => "o",
             Emit::Bin => "bin",
             Emit::Asm => "s",
@@ -78,6 +79,7 @@ impl Emit {
         Ok(match self {
             Emit::Obj | Emit::Bin if let Ok(words) = compiler.module() => crate::opt::bytes_of(words),
             Emit::Asm if let Ok(words) = compiler.module() => tepui::spirv::listing(words)?.into_bytes(),
+            Emit::Obj | Emit::Bin | Emit::Asm if let Ok(kernel) = compiler.ptx() => kernel.text.clone().into_bytes(),
             Emit::Obj => rdna::object::code_object(compiler.kernel()?, &compiler.shader().info.entry_name),
             Emit::Bin => compiler.kernel()?.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
             Emit::Asm => rdna::isa::listing(compiler.kernel()?).into_bytes(),
@@ -189,7 +191,13 @@ fn deliver(
     }
     if !arguments.quiet {
         // After a listing it is a comment, so that the listing can still be assembled or parsed.
-        let comment = if printed.is_empty() { "" } else { "; " };
+        let comment = if printed.is_empty() {
+            ""
+        } else if compiler.ptx().is_ok() {
+            "// "
+        } else {
+            "; "
+        };
         writeln!(printed, "{comment}{}: {statistics}", job.name)?;
     }
     Ok(printed)
@@ -207,6 +215,10 @@ fn statistics(compiler: &Compiler, goal: Goal) -> Result<String> {
             tepui::spirv::body_instructions(words),
             words.len() * 4
         ));
+    }
+    if let Ok(tepui::ptx::Kernel { instructions, launch, .. }) = compiler.ptx() {
+        let (shared, local) = (launch.shared_bytes, launch.local_bytes);
+        return Ok(format!("{instructions} PTX instructions, {shared} bytes of shared memory, {local} of local"));
     }
     let kernel = compiler.kernel()?;
     let launch = &kernel.launch;

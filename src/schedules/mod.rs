@@ -24,7 +24,7 @@ pub fn schedule_text(name: &str, target: Target) -> Option<String> {
         "frontend" => Some(include_str!("frontend.toml").to_owned()),
         _ if backend.is_verbatim() => None,
         "specialize-late" => Some(backend.schedule().replace(READ_STAGE, include_str!("specialize_late.toml"))),
-        "force-spill" => {
+        "force-spill" if backend.schedule().contains(ASSIGN) => {
             Some(backend.schedule().replace(ASSIGN, &format!("{{ name = {ASSIGN}, sgprs = 24, vgprs = 24 }}")))
         }
         _ => None,

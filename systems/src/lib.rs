@@ -55,6 +55,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
     memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
     memory::opt_load_store_vectorize [MEMORY] "Joins loads and stores of neighbouring bytes";
+    memory::lower_buffers_to_global [RESOURCE] "Turns accesses to buffers into those to global addresses, once they are joined and split";
     memory::lower_descriptors [RESOURCE] "Turns sets and bindings into offsets in a driver's tables";
     memory::lower_non_uniform_access [NON_UNIFORM] "Loops over the descriptors that differ between lanes";
     alu::lower_alu_to_scalar [] "Splits vector instructions and phis into scalars, and simplifies everything again";

@@ -88,6 +88,26 @@ pub enum AtomicOp {
     FMax,
 }
 
+impl AtomicOp {
+    /// The op that combines the old value with the operand. The two exchanges have none.
+    pub fn arithmetic(self) -> Option<Op> {
+        Some(match self {
+            AtomicOp::IAdd => Op::IAdd,
+            AtomicOp::IMin => Op::IMin,
+            AtomicOp::UMin => Op::UMin,
+            AtomicOp::IMax => Op::IMax,
+            AtomicOp::UMax => Op::UMax,
+            AtomicOp::And => Op::And,
+            AtomicOp::Or => Op::Or,
+            AtomicOp::Xor => Op::Xor,
+            AtomicOp::FAdd => Op::FAdd,
+            AtomicOp::FMin => Op::FMin,
+            AtomicOp::FMax => Op::FMax,
+            AtomicOp::Exchange | AtomicOp::CompareExchange => return None,
+        })
+    }
+}
+
 /// A memory access. Its address is `align_offset` more than a multiple of `1 << align_log2`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Memory {

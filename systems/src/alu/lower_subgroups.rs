@@ -2,7 +2,8 @@
 
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
-use tepui_core::op::{Reduction, SystemValue, SystemValueRead};
+use tepui_core::op::{Reduction, SystemValue, SystemValueRead, eval};
+use tepui_core::shader::Info;
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Rewriter, Shape, View, invalid};
 
 use super::expansion::OpList;
@@ -14,23 +15,35 @@ pub struct Options {
     has_64_bit: bool,
     /// Whether it combines 8- and 16-bit integers.
     has_narrow_integers: bool,
+    /// Whether it moves nothing narrower than 32 bits.
+    moves_only_dwords: bool,
+    /// Whether it reduces 32-bit integers over the whole subgroup, other than by products, although `reduce` is expanded.
+    has_integer_reductions: bool,
+    /// Whether expanded reductions and scans take a tree of shuffles where all lanes are active.
+    shuffle_trees: bool,
     /// The operations that it lacks. Any other can be built from `ballot` and `read_lane`.
     expand: OpList,
 }
 
 /// Reduces scalar subgroup operations to those that hardware has. Without options, that is those that move up to
 /// 32 bits between lanes, and those that combine 32-bit values or 16-bit floats.
-pub fn lower_subgroups(options: InMut<Options>, mut rewriter: Rewriter) -> Progress {
+pub fn lower_subgroups(options: InMut<Options>, info: Single<&Info>, mut rewriter: Rewriter) -> Progress {
     let is_needed = |op: &&Op| matches!(op, Op::Ballot | Op::ReadLane) || !op.is(Class::SUBGROUP);
     if let Some(op) = options.expand.0.iter().find(is_needed) {
         return Err(invalid!("`lower_subgroups` cannot expand {}", op.name()));
     }
+    let lanes = info.subgroup_size;
     let edit = |b: &mut Builder, inst: Inst| {
         let lowered = match b.op(inst) {
             _ if b.shape(inst).components > 1 => None,
-            op if options.expand.has(op) => expand(b, inst),
+            Op::Reduce if options.has_integer_reductions && is_integer_reduction(b, inst, lanes) => {
+                lower_reduction(b, inst)
+            }
+            op if options.expand.has(op) => expand(b, inst, (options.shuffle_trees && lanes != 0).then_some(lanes)),
             _ if options.has_64_bit && b.bits(inst) == 64 => None,
-            Op::ReadFirstLane | Op::ReadLane | Op::Shuffle | Op::ShuffleXor => lower_move(b, inst),
+            Op::ReadFirstLane | Op::ReadLane | Op::Shuffle | Op::ShuffleXor => {
+                lower_move(b, inst, options.moves_only_dwords)
+            }
             _ if options.has_narrow_integers && matches!(b.bits(inst), 8 | 16) => None,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => lower_reduction(b, inst),
             _ => None,
@@ -43,8 +56,13 @@ pub fn lower_subgroups(options: InMut<Options>, mut rewriter: Rewriter) -> Progr
     Ok(progress)
 }
 
-/// Builds an operation from simpler ones.
-fn expand(b: &mut Builder, inst: Inst) -> Option<Def> {
+fn is_integer_reduction(b: &Builder, inst: Inst, lanes: u32) -> bool {
+    let Reduction { op, cluster } = b.attr(inst);
+    (cluster == 0 || (lanes != 0 && cluster >= lanes)) && b.bits(inst) <= 32 && op != Op::IMul && !op.is(Class::FLOAT)
+}
+
+/// Builds an operation from simpler ones. With the number of lanes, it may take a tree of shuffles.
+fn expand(b: &mut Builder, inst: Inst, tree: Option<u32>) -> Option<Def> {
     Some(match b.op(inst) {
         Op::VoteAny => {
             let votes = b.intrinsic(Op::Ballot, Shape::B64, &[b.operand(inst, 0)]);
@@ -74,7 +92,12 @@ fn expand(b: &mut Builder, inst: Inst) -> Option<Def> {
             let ([value, wanted], zero) = (b.args(inst), b.constant(b.bits(inst), 0));
             for_each_lane(b, value, zero, |b, lane, theirs, _| (b.ieq(lane, wanted), theirs))
         }
-        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => lane_by_lane(b, inst),
+        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => {
+            let Some(lanes) = tree else { return Some(lane_by_lane(b, inst)) };
+            let active = active_lanes(b);
+            let is_full = b.ieq(active, eval::mask(lanes as u8));
+            b.if_else(is_full, |b| by_shuffles(b, inst, lanes), |b| lane_by_lane(b, inst))
+        }
         _ => return None,
     })
 }
@@ -103,10 +126,15 @@ fn on_boolean(b: &mut Builder, inst: Inst) -> Def {
     b.ine(result, 0)
 }
 
-fn lower_move(b: &mut Builder, inst: Inst) -> Option<Def> {
+fn lower_move(b: &mut Builder, inst: Inst, only_dwords: bool) -> Option<Def> {
     let value = b.operand(inst, 0);
     match b.bits(value) {
         1 => Some(on_boolean(b, inst)),
+        bits @ (8 | 16) if only_dwords => {
+            let wide = b.u2u32(value);
+            let moved = on_dword(b, inst, wide);
+            Some(b.u2u(moved, bits))
+        }
         64 => {
             let [low, high] = [b.u2u32(value), b.high32(value)].map(|half| on_dword(b, inst, half));
             Some(b.pack64(low, high))
@@ -134,6 +162,36 @@ fn lower_reduction(b: &mut Builder, inst: Inst) -> Option<Def> {
         }
         _ => return None,
     })
+}
+
+/// A reduction or a scan in a subgroup whose lanes are all active.
+fn by_shuffles(b: &mut Builder, inst: Inst, lanes: u32) -> Def {
+    let (value, Reduction { op, cluster }, shape) = (b.operand(inst, 0), b.attr(inst), b.shape(inst));
+    let width = if cluster == 0 { lanes } else { cluster.min(lanes) };
+    let distances = (0..width.ilog2()).map(|step| 1u32 << step);
+    if b.op(inst) == Op::Reduce {
+        return distances.fold(value, |total, distance| {
+            let mask = b.u32(distance);
+            let theirs = b.intrinsic(Op::ShuffleXor, shape, &[total, mask]);
+            b.alu(op, &[total, theirs])
+        });
+    }
+    // Whether there is a lane so far below in the cluster, and its value.
+    let below = |b: &mut Builder, value: Def, distance: u32| {
+        let own = own_lane(b);
+        let (place, lane) = (b.and(own, width - 1), b.isub(own, distance));
+        (b.uge(place, distance), b.intrinsic(Op::Shuffle, shape, &[value, lane]))
+    };
+    let inclusive = distances.fold(value, |total, distance| {
+        let (exists, theirs) = below(b, total, distance);
+        let combined = b.alu(op, &[theirs, total]);
+        b.select(exists, combined, total)
+    });
+    if b.op(inst) == Op::InclusiveScan {
+        return inclusive;
+    }
+    let (exists, theirs) = below(b, inclusive, 1);
+    b.select(exists, theirs, op.identity(shape.bits).unwrap_or(0))
 }
 
 /// Combines each active lane's value into the lanes that it counts for.

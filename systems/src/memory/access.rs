@@ -77,24 +77,11 @@ impl Access {
         let old = Access { kind: Kind::Load, values: ArrayVec::new(), ..*self }.emit(b, modes)?;
         let value = self.values[0];
         b.float_flags = Flags::EXACT | Flags::PRESERVE;
-        let new = match atomic {
-            AtomicOp::IAdd => b.iadd(old, value),
-            AtomicOp::IMin => b.imin(old, value),
-            AtomicOp::UMin => b.umin(old, value),
-            AtomicOp::IMax => b.imax(old, value),
-            AtomicOp::UMax => b.umax(old, value),
-            AtomicOp::And => b.and(old, value),
-            AtomicOp::Or => b.or(old, value),
-            AtomicOp::Xor => b.xor(old, value),
-            AtomicOp::FAdd => b.fadd(old, value),
-            AtomicOp::FMin => b.fmin(old, value),
-            AtomicOp::FMax => b.fmax(old, value),
-            AtomicOp::Exchange => value,
-            AtomicOp::CompareExchange => {
-                let is_expected = b.ieq(old, self.values[1]);
-                b.select(is_expected, value, old)
-            }
-        };
+        let mut new = atomic.arithmetic().map_or(value, |op| b.alu(op, &[old, value]));
+        if atomic == AtomicOp::CompareExchange {
+            let is_expected = b.ieq(old, self.values[1]);
+            new = b.select(is_expected, value, old);
+        }
         Access { kind: Kind::Store, values: [new].into_iter().collect(), shape: Shape::VOID, ..*self }
             .emit(b, modes)?;
         Ok(old)

@@ -167,7 +167,7 @@ fn from_base(b: &mut Builder, base: Def, access: &Access) -> Result<Def> {
 }
 
 /// Out of range, a scalar reads as zero and is not written. The others of its vector are not affected.
-fn bounded(b: &mut Builder, base: Def, size: Def, access: &Access) -> Result<Def> {
+pub(super) fn bounded(b: &mut Builder, base: Def, size: Def, access: &Access) -> Result<Def> {
     let data = access.data_shape(b);
     // The sum of the offset and the length could wrap.
     let (end, bytes) = (b.umax(size, access.offset), data.total_bits() / 8);

@@ -5,6 +5,7 @@ mod address;
 mod formats;
 mod generic;
 mod layout;
+mod lower_buffers_to_global;
 mod lower_descriptors;
 mod lower_explicit_io;
 mod lower_image_derefs;
@@ -15,6 +16,7 @@ mod lower_vars_to_explicit_types;
 mod opt_load_store_vectorize;
 mod zero_shared_variables;
 
+pub use lower_buffers_to_global::lower_buffers_to_global;
 pub use lower_descriptors::lower_descriptors;
 pub use lower_explicit_io::lower_explicit_io;
 pub use lower_image_derefs::lower_image_derefs;

@@ -3,8 +3,8 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 
-use crate::op::{Attr, Class, Op, Tex, TexSources, eval};
-use crate::shader::Functions;
+use crate::op::{Attr, Barrier, Class, Op, Tex, TexSources, eval};
+use crate::shader::{Functions, Modes};
 use crate::{Def, FunctionId, Inst, Row, Shape};
 
 #[derive(Component, Debug, Default)]
@@ -380,8 +380,13 @@ pub trait View {
 
     /// The position of the marker that closes the region around `position`, or the end of the function.
     fn region_end(&self, position: usize) -> usize {
-        let mut depth = 0;
-        let end = self.insts()[position..].iter().position(|&inst| {
+        self.region_end_within(position, usize::MAX).expect("a function ends")
+    }
+
+    /// The same, if that is no more than `distance` further on.
+    fn region_end_within(&self, position: usize, distance: usize) -> Option<usize> {
+        let (rest, mut depth) = (&self.insts()[position..], 0);
+        let end = rest.iter().take(distance).position(|&inst| {
             match self.op(inst) {
                 Op::Block | Op::If | Op::Loop => depth += 1,
                 Op::Else | Op::EndBlock | Op::EndIf | Op::EndLoop if depth == 0 => return true,
@@ -390,7 +395,7 @@ pub trait View {
             }
             false
         });
-        end.map_or(self.insts().len(), |offset| position + offset)
+        end.or((rest.len() <= distance).then_some(rest.len())).map(|offset| position + offset)
     }
 
     /// The positions of an instruction's descriptors that may differ between lanes. One that came through a pointer may
@@ -410,6 +415,16 @@ pub trait View {
                 op => op != Op::ReadFirstLane,
             }
         })
+    }
+
+    /// Whether an effect is known to leave buffers as they are, and to show no other invocation's writes to them.
+    #[inline]
+    fn spares_buffers(&self, inst: Inst) -> bool {
+        match self.op(inst) {
+            Op::StoreShared | Op::AtomicShared | Op::StoreScratch | Op::StoreOutput => true,
+            Op::Barrier => !self.attr::<Barrier>(inst).modes.intersects(Modes::STORAGE | Modes::GLOBAL | Modes::IMAGE),
+            _ => false,
+        }
     }
 
     /// A mask of the bits of a scalar that may be set.

@@ -54,6 +54,7 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     memory::lower_image_derefs [IMAGE TEXTURE RAY] "Turns derefs of images, samplers and other descriptors into resources";
     memory::lower_explicit_io [DEREF] "Turns derefs into memory into addresses";
     memory::lower_mem_access_bit_sizes [MEMORY] "Reshapes loads and stores into those that a back end has";
+    memory::opt_alias_guard [RESOURCE] "Lets loads pass stores to other bindings, behind a test that they do not overlap";
     memory::opt_load_store_vectorize [MEMORY] "Joins loads and stores of neighbouring bytes";
     memory::lower_buffers_to_global [RESOURCE] "Turns accesses to buffers into those to global addresses, once they are joined and split";
     memory::lower_descriptors [RESOURCE] "Turns sets and bindings into offsets in a driver's tables";

@@ -306,7 +306,7 @@ impl Builder {
             return;
         }
         if op.is(Class::EFFECT | Class::LOOP) {
-            self.forget_loads();
+            self.note_effect(inst);
         }
         let control = &mut self.control;
         if matches!(op, Op::Else | Op::EndIf | Op::EndBlock | Op::EndLoop) {

@@ -38,6 +38,8 @@ pub struct Builder {
     available: Available,
     /// Memory may have changed since any load in a lower row.
     first_fresh_load: u32,
+    /// The same for loads from read-only buffers, which outlast what happens in other memory.
+    first_fresh_input: u32,
     /// The scope of each row.
     scopes: Vec<u32>,
     control: control::State,
@@ -64,7 +66,7 @@ impl Builder {
         self.float_flags = Flags::empty();
         self.strict_floats = controls.flush_denormals | controls.round_towards_zero != 0;
         self.available.clear();
-        self.first_fresh_load = 0;
+        (self.first_fresh_load, self.first_fresh_input) = (0, 0);
         self.scopes.clear();
         self.scopes.resize(self.body.rows(), 0);
         self.control.reset();
@@ -115,7 +117,7 @@ impl Builder {
             _ if class.intersects(Class::EFFECT | Class::CONVERGENT) || flags.contains(Flags::VOLATILE) => {
                 let inst = self.append(op, shape, operands, attr, flags);
                 if class.contains(Class::EFFECT) {
-                    self.forget_loads();
+                    self.note_effect(inst);
                 }
                 inst.def()
             }
@@ -196,6 +198,15 @@ impl Builder {
     #[inline]
     fn forget_loads(&mut self) {
         self.first_fresh_load = self.body.rows() as u32;
+        self.first_fresh_input = self.first_fresh_load;
+    }
+
+    #[inline]
+    fn note_effect(&mut self, inst: Inst) {
+        match self.spares_buffers(inst) {
+            true => self.first_fresh_load = self.body.rows() as u32,
+            false => self.forget_loads(),
+        }
     }
 
     fn add_row(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags, scope: u32) -> Inst {
@@ -238,7 +249,9 @@ impl Builder {
                 && body.operands(def).iter().eq(operands)
         });
         if let Some(def) = found {
-            let stale = op.is(Class::READS) && def.0 < self.first_fresh_load && !flags.contains(Flags::REORDERABLE);
+            let is_input = op == Op::LoadBuffer && flags.contains(Flags::READ_ONLY);
+            let first_fresh = if is_input { self.first_fresh_input } else { self.first_fresh_load };
+            let stale = op.is(Class::READS) && def.0 < first_fresh && !flags.contains(Flags::REORDERABLE);
             if !stale && self.is_visible(def) {
                 return def;
             }

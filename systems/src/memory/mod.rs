@@ -13,6 +13,7 @@ mod lower_mem_access_bit_sizes;
 mod lower_mem_constant_vars;
 mod lower_non_uniform_access;
 mod lower_vars_to_explicit_types;
+mod opt_alias_guard;
 mod opt_load_store_vectorize;
 mod zero_shared_variables;
 
@@ -24,5 +25,6 @@ pub use lower_mem_access_bit_sizes::lower_mem_access_bit_sizes;
 pub use lower_mem_constant_vars::lower_mem_constant_vars;
 pub use lower_non_uniform_access::lower_non_uniform_access;
 pub use lower_vars_to_explicit_types::lower_vars_to_explicit_types;
+pub use opt_alias_guard::opt_alias_guard;
 pub use opt_load_store_vectorize::opt_load_store_vectorize;
 pub use zero_shared_variables::zero_shared_variables;

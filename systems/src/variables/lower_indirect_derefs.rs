@@ -112,8 +112,7 @@ impl Chains<'_> {
             let deref = repeat_step(b, *step, parent);
             return self.load(b, load, deref, rest);
         };
-        let bits = b.possible_ones(index) as u32 & (length.next_power_of_two() - 1);
-        select_by_bits(b, index, length, 0, bits, &|b, element| {
+        select_element(b, index, length, &|b, element| {
             let element = b.u32(element);
             let deref = index_step(b, *step, parent, element);
             self.load(b, load, deref, rest)
@@ -146,6 +145,12 @@ impl Chains<'_> {
         let new = b.select(condition, value, old);
         b.emit_like(store, Shape::VOID, &[deref, new]);
     }
+}
+
+/// Selects one of `length` values by an index. Out of range, it is any of them.
+pub(super) fn select_element(b: &mut Builder, index: Def, length: u32, element: &dyn Fn(&mut Builder, u32) -> Def) -> Def {
+    let bits = b.possible_ones(index) as u32 & (length.next_power_of_two() - 1);
+    select_by_bits(b, index, length, 0, bits, element)
 }
 
 /// Selects among the elements whose numbers are `first` plus some of `bits`. A tree needs only one test for each bit.

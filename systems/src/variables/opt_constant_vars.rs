@@ -8,11 +8,14 @@ use tepui_core::op::Attr;
 use tepui_core::shader::{Deref, Derefs, Initializer, Modes, Step, Type, Types, Var, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, TypeId, View};
 
+use super::lower_indirect_derefs::select_element;
 use super::path::Path;
 use super::uses::{Roots, Use};
 
 /// Copies that feed each other against program order need a round each. Past this many, nothing is replaced.
 const ROUNDS: usize = 8;
+/// Picking from a table of this many bits takes no more instructions than loading from it.
+const SMALL_TABLE_BITS: u64 = 128;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -26,7 +29,8 @@ pub struct Scratch {
 }
 
 /// Replaces a local variable by the constant variable that all its writes copy whole, directly or through other such
-/// locals, and folds loads from constant variables at constant paths.
+/// locals, and folds loads from constant variables at constant paths. A load from a table of up to 16 bytes becomes
+/// arithmetic.
 pub fn opt_constant_vars(
     shader: Single<(&Types, &Variables, &mut Derefs)>,
     mut rewriter: Rewriter,
@@ -149,7 +153,7 @@ impl Scratch {
         }
     }
 
-    /// The value that a load reads, if its path is constant.
+    /// The value that a load reads, if its path is constant or ends in a small table.
     fn fold(
         &self,
         b: &mut Builder,
@@ -160,7 +164,7 @@ impl Scratch {
     ) -> Result<Option<Def>> {
         let (path, shape) = (Path::to(b, b.operand(load, 0))?, b.shape(load));
         let Deref { step: Step::Var(var), ty: mut outer, .. } = derefs.of(b, path.start) else { return Ok(None) };
-        let mut skipped = 0u64;
+        let (mut skipped, mut table) = (0u64, None);
         for &step in &path.steps {
             let deref = derefs.of(b, step);
             let before = if let Step::Member(index) = deref.step {
@@ -170,6 +174,14 @@ impl Scratch {
                 match (b.as_const(b.operand(step, 1)), types.length(outer)) {
                     (Some(index), Some(length)) if index >= length.into() => return Ok(Some(b.undef(shape))),
                     (Some(index), Some(_)) => index.saturating_mul(self.scalar_counts[deref.ty.index()]),
+                    (None, Some(length @ 1..))
+                        if step == b.operand(load, 0)
+                            && matches!((shape.bits, shape.components), (8 | 16 | 32, 1))
+                            && u64::from(length) * u64::from(shape.bits) <= SMALL_TABLE_BITS =>
+                    {
+                        table = Some((b.operand(step, 1), length));
+                        0
+                    }
                     _ => return Ok(None),
                 }
             };
@@ -180,8 +192,22 @@ impl Scratch {
             _ => &[],
         };
         let values = scalars.iter().copied().skip(skipped as usize).chain(std::iter::repeat(0));
+        if let Some((index, length)) = table {
+            return Ok(Some(look_up(b, values.take(length as usize), shape.bits, index)));
+        }
         let components: Components =
             values.take(shape.components.into()).map(|bits| b.constant(shape.bits, bits)).collect();
         Ok(Some(b.vec(&components)))
     }
+}
+
+/// Packs a small table into dwords, and picks an element of it.
+fn look_up(b: &mut Builder, elements: impl Iterator<Item = u64>, bits: u8, index: Def) -> Def {
+    let (bits_each, index) = (u32::from(bits), b.u2u(index, 32));
+    let (packed, end) = elements.fold((0u128, 0), |(packed, at), it| (packed | u128::from(it) << at, at + bits_each));
+    let dword = b.udiv(index, 32 / bits_each);
+    let dword = select_element(b, dword, end.div_ceil(32), &|b, dword| b.u32((packed >> (32 * dword)) as u32));
+    let offset = b.imul(index, bits_each % 32);
+    let shifted = b.ushr(dword, offset);
+    b.u2u(shifted, bits)
 }

@@ -264,8 +264,10 @@ impl Emitter<'_> {
             let needs_a_lane = info.format.is_valu()
                 || matches!(info.format, Format::Ds | Format::Mubuf | Format::Mimg | Format::Global);
             let ignores_exec = info.has(Flags::SCALAR_RESULT) || inst.op == v_writelane_b32 || info.sources == 0;
+            // Its wait would cost far more than the branch.
+            let is_slow = info.format.is_vmem() && !info.has(Flags::STORE);
             skipped += 1;
-            if !needs_a_lane || ignores_exec || skipped > SHORT_ARM || inst.dst.iter().any(|dst| dst.is_scalar()) {
+            if !needs_a_lane || ignores_exec || is_slow || skipped > SHORT_ARM || inst.dst.iter().any(|dst| dst.is_scalar()) {
                 return None;
             }
         }

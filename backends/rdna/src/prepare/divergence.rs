@@ -57,7 +57,7 @@ impl Rules<'_> {
         match op {
             Op::Vec | Op::Extract => widest,
             Op::Resource if code.flags(inst).contains(Flags::NON_UNIFORM) => widest,
-            Op::Resource | Op::BufferSize | Op::ImageSize | Op::ImageSamples => Holding::Scalar,
+            Op::Resource | Op::BufferSize | Op::BufferAddress | Op::ImageSize | Op::ImageSamples => Holding::Scalar,
             Op::LoadBuffer | Op::LoadPushConstant | Op::LoadConstant => {
                 if widest != Holding::Divergent && self.can_load_scalars(walk, inst, op) {
                     Holding::Scalar

@@ -52,8 +52,6 @@ impl Queue {
 struct Load {
     position: u32,
     queue: Queue,
-    /// It must stay at or after this position, for the sake of a store.
-    earliest: u32,
     /// The most registers in use since the load before it.
     peak: Pressure,
 }
@@ -65,6 +63,8 @@ struct Node {
     /// For a load, its queue and its number in that, once it is placed.
     queue: Option<Queue>,
     ticket: u32,
+    /// It must stay at or after this position, for the sake of a store.
+    earliest: u32,
     /// The registers that it holds for longer by having moved.
     held: Pressure,
 }
@@ -173,8 +173,9 @@ impl Scheduler<'_> {
                     // Scalar loads read the memory that vector stores write.
                     let stores = if queue == Queue::Scalar { Queue::Memory } else { queue };
                     let earliest = if self.immediates.0[inst].is_unchanging { 0 } else { after_store[stores as usize] };
-                    self.loads.push(Load { position, queue, earliest, peak: std::mem::take(&mut peak) });
-                    self.nodes[position as usize].queue = Some(queue);
+                    self.loads.push(Load { position, queue, peak: std::mem::take(&mut peak) });
+                    let node = &mut self.nodes[position as usize];
+                    (node.queue, node.earliest) = (Some(queue), earliest);
                 }
                 (Kind::Pure | Kind::Copy, _) => {
                     let sets_scc = info.has(Flags::WRITES_SCC) && self.liveness.is_scc_live_before(position + 1);
@@ -296,7 +297,7 @@ impl Scheduler<'_> {
             if load.position < here || self.nodes[load.position as usize].is_placed || is_full[load.queue as usize] {
                 continue;
             }
-            if load.earliest > here || load.position - here > load.queue.reach() {
+            if self.nodes[load.position as usize].earliest > here || load.position - here > load.queue.reach() {
                 continue;
             }
             let Some(slice) = self.slice(load.position, may_wait && load.queue == Queue::Memory) else {
@@ -342,11 +343,14 @@ impl Scheduler<'_> {
             next += 1;
             self.for_each_definer(position, |definer| {
                 let node = &self.nodes[definer as usize];
-                let is_short = |queue| may_wait && matches!(queue, Queue::Scalar | Queue::Parameter);
+                let is_short = |queue| may_wait && queue != Queue::Memory;
                 if node.is_placed || definer < self.region.start {
                     is_possible &= self.pending_queue(definer).is_none_or(is_short);
                 } else if !slice.contains(&definer) {
-                    is_possible &= (node.is_movable || (may_wait && node.queue == Some(Queue::Parameter)))
+                    let is_quick_load = may_wait
+                        && matches!(node.queue, Some(Queue::Parameter | Queue::Shared))
+                        && node.earliest <= self.region.start;
+                    is_possible &= (node.is_movable || is_quick_load)
                         && !(keeps_scc && self.row(definer).op.info().has(Flags::WRITES_SCC))
                         && slice.try_push(definer).is_ok();
                 }

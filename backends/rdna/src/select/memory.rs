@@ -92,6 +92,7 @@ impl Selector<'_> {
         let space = match op {
             Op::Resource => return self.resource(inst),
             Op::BufferSize => return Ok(self.descriptor(ir.operand(inst, 0)).dword(2).into()),
+            Op::BufferAddress if ir.bits(inst) == 32 => return Ok(self.descriptor(ir.operand(inst, 0)).dword(0).into()),
             Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal if ir.bits(ir.operand(inst, 0)) == 64 => Space::Global,
             Op::LoadScratch | Op::StoreScratch => Space::Scratch,
             Op::LoadShared | Op::StoreShared | Op::AtomicShared => Space::Shared,

@@ -6,6 +6,7 @@ use tepui_core::{Class, Def, Inst, Op, Result, View};
 
 use super::Selector;
 use super::emit::{MASK_AND_NOT, MASK_MOV, NULL, ONES, ZERO};
+use super::values::Form;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Dpp, Flags};
 use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
@@ -102,24 +103,38 @@ impl Selector<'_> {
 
     fn permute(&mut self, opcode: Opcode, kind: Kind, dst: Operand, [first, second]: [Operand; 2]) {
         let src = [Operand::NONE, first, second, Operand::NONE];
-        self.push(Row { kind, op: opcode, dst: [dst, Operand::NONE], src }, Immediate::default());
+        self.push(Row { kind, op: opcode, dst: [dst, Operand::NONE], src }, Immediate { is_unchanging: true, ..Immediate::default() });
     }
 
     /// The permutation unit stays within each half of a wave64, so crossing halves takes a second one.
     fn shuffle(&mut self, value: Source, lane: Source, may_cross_halves: bool) -> Source {
-        let address = self.dword_op(Op::Shl, lane, Source::constant(2));
+        let address = self.converted(Form::LaneAddress, lane, |this| {
+            let address = this.dword_op(Op::Shl, lane, Source::constant(2));
+            this.in_vgprs(address)
+        });
+        let within_half = |this: &mut Self, value: Source| {
+            let (result, value) = (this.registers.tuple(Bank::Vector, 1), this.in_vgprs(value));
+            this.permute(ds_bpermute_b32, Kind::Pure, result, [address, value]);
+            Source::of(result)
+        };
         if self.mask_dwords == 1 || !may_cross_halves {
-            let (result, sources) =
-                (self.registers.tuple(Bank::Vector, 1), [address, value].map(|it| self.in_vgprs(it)));
-            self.permute(ds_bpermute_b32, Kind::Pure, result, sources);
-            return result.into();
+            return within_half(self, value);
         }
-        let own = self.lane_index();
-        let distance = self.dword_op(Op::Xor, own, lane);
-        let crosses = self.alu(v_cmp_ge_u32, &[distance, Source::constant(32)]);
+        let crosses = Source::of(self.converted(Form::Crossing, lane, |this| {
+            let own = this.lane_index();
+            let distance = this.dword_op(Op::Xor, own, lane);
+            this.alu(v_cmp_ge_u32, &[distance, Source::constant(32)]).operand
+        }));
+        // With no lane off, ordinary registers will do, and the scheduler can move it all.
+        if self.is_wave_full() && self.launch.chip.has(v_permlane64_b32) {
+            let value = Source::of(self.in_vgprs(value));
+            let swapped = self.alu(v_permlane64_b32, &[value]);
+            let [near, far] = [value, swapped].map(|value| within_half(self, value));
+            return self.alu(v_cndmask_b32, &[near, far, crosses]);
+        }
         self.keep(v_mov_b32, &[TOTAL], &[value]);
         self.registers.whole_wave = 3;
-        self.keep(v_mov_b32, &[SPARE], &[address]);
+        self.keep(v_mov_b32, &[SPARE], &[address.into()]);
         self.with_all_lanes(|this, _| {
             this.fetch_other_half();
             for register in [TOTAL, OTHER] {

@@ -27,6 +27,8 @@ pub(super) enum Form {
     HighHalf,
     Sum,
     VertexBuffer,
+    LaneAddress,
+    Crossing,
 }
 
 /// Recent conversions in this basic block. It is small, which also bounds the registers that reuse keeps alive.
@@ -162,6 +164,7 @@ impl Selector<'_> {
         let slot = match form {
             Form::Descriptor | Form::ImageDescriptor => 16 + hash as usize % 8,
             Form::Sampler | Form::OwnDescriptor | Form::VertexBuffer | Form::Pointer => 24 + hash as usize % 8,
+            Form::Crossing => (hash as usize + 1) % 16,
             _ => hash as usize % 16,
         };
         match self.conversions.0[slot] {

@@ -44,6 +44,8 @@ pub struct Compiled<'a> {
     robust: bool,
     /// Whether a vertex and a fragment shader are compiled for each other.
     pub links: bool,
+    /// Whether a compute shader too gets its descriptors and push constants as a driver passes them.
+    pub driver_layout: bool,
     /// What `shaders` were made from, and for which dynamic buffers. A compute pipeline has only a compute shader.
     current: Option<(GraphicsPipeline, Vec<[u32; 2]>)>,
     shaders: Vec<Shader>,
@@ -58,8 +60,8 @@ impl<'a> Compiled<'a> {
         subgroup_size: u32,
         robust: bool,
     ) -> Compiled<'a> {
-        let (links, current, shaders, record) = Default::default();
-        Compiled { session, compiler, executor, subgroup_size, robust, links, current, shaders, record }
+        let (links, driver_layout, current, shaders, record) = Default::default();
+        Compiled { session, compiler, executor, subgroup_size, robust, links, driver_layout, current, shaders, record }
     }
 
     fn goal(&self) -> Goal {
@@ -151,7 +153,7 @@ impl<'a> Compiled<'a> {
         let mut state = pipeline.state.formats();
         let mut shaders = self.build_each(pipeline, &state)?;
         let bindings = shared_layout(&shaders, resources);
-        let is_shared = !bindings.is_empty() && (shaders.len() > 1 || !resources.dynamic.is_empty());
+        let is_shared = !bindings.is_empty() && (self.driver_layout || shaders.len() > 1 || !resources.dynamic.is_empty());
         if is_shared {
             state.bindings = Some(bindings);
             state.push_constant_bytes = resources.push_constants.len().next_multiple_of(4) as u32;

@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Compile each vertex shader and its fragment shader for each other
     #[arg(long)]
     link: bool,
+    /// Pass a compute shader its descriptor sets and push constants as RADV does, and not as kernel arguments
+    #[arg(long, conflicts_with = "through_elf")]
+    driver_layout: bool,
     /// Write each compute shader as an ELF code object, and run what loading it gives
     #[arg(long)]
     through_elf: bool,
@@ -233,6 +236,7 @@ fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32
         let mut run_on = |executor| {
             let mut device = Compiled::new(session, compiler, executor, size, arguments.robust);
             device.links = arguments.link && !matches!(executor, Executor::InterpreterAfter(_));
+            device.driver_layout = arguments.driver_layout;
             (case.run(&mut device), device.record)
         };
         let (outcome, record) = run_on(match arguments.on {

@@ -21,6 +21,7 @@ use check::systems;
 use finish::{encode, hazards, pairs, resolve, waits};
 use kernel::{Chip, Kernel};
 use prepare::{configure, divergence, lower_ops, survey};
+use schedule::{hoist, pressure, sink};
 use state::{Attribute, PipelineState};
 use tepui_core::schedule::SystemInfo;
 use tepui_core::shader::SlotSet;
@@ -32,7 +33,8 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     divergence::rdna_divergence [] "Finds which values and branches differ between lanes";
     select::rdna_select [] "Selects machine instructions, with lane masks for divergent control flow";
     liveness::rdna_liveness [] "Drops dead machine instructions, and finds where registers die";
-    schedule::rdna_schedule [] "Hoists and groups loads, without losing occupancy";
+    sink::rdna_sink [] "Moves vector arithmetic down to its first use, to free registers";
+    hoist::rdna_schedule [] "Hoists and groups loads, without losing occupancy";
     assign::rdna_assign_registers [] "Assigns physical registers, or chooses what to spill";
     spill::rdna_spill [] "Spills scalars to VGPR lanes, and vectors to scratch memory";
     resolve::rdna_resolve [] "Lowers copies, phis and jumps, and chooses encodings";
@@ -75,7 +77,7 @@ impl Output {
             (survey::Survey::default(), tepui_core::divergence::Divergence::default()),
             (machine::Code::default(), machine::Immediates::default()),
             (machine::Registers::default(), machine::Flow::default()),
-            (liveness::Liveness::default(), assign::Assignment::default()),
+            (liveness::Liveness::default(), pressure::Pressures::default(), assign::Assignment::default()),
             (finish::Steps::default(), finish::Waits::default(), finish::Stalls::default()),
         ));
     }

@@ -253,6 +253,10 @@ pub struct Code {
     pub order: Vec<MachineInst>,
     /// Whether nothing has changed since liveness was found.
     pub is_liveness_current: bool,
+    /// Whether instructions have moved down since selection.
+    pub is_reordered: bool,
+    /// How many VGPRs the order was chosen to fit in, or 0.
+    pub vgpr_goal: u32,
 }
 
 /// What register allocation does not look at.
@@ -263,8 +267,18 @@ pub struct Immediate {
     pub modifiers: Modifiers,
     pub memory: MemoryFlags,
     pub dpp: Option<Dpp>,
-    /// It loads what no store can change.
-    pub is_unchanging: bool,
+    pub freedom: Freedom,
+}
+
+/// What a load may pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Freedom {
+    #[default]
+    None,
+    /// Barriers that order only shared memory.
+    Barriers,
+    /// Those, and any store.
+    Stores,
 }
 
 #[derive(Component, Debug, Default)]

@@ -60,6 +60,19 @@ pub struct Scratch {
     at_target: File,
     owners: Vec<u32>,
     costs: Costs,
+    /// The hints that a walk has replaced by plans, and what they were.
+    replaced_hints: Vec<(usize, u32)>,
+}
+
+/// How VGPRs are chosen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packing {
+    /// The lowest that are free, or an operand's.
+    Quick,
+    /// The tightest gap.
+    BestFit,
+    /// Tuples as high as they can go, away from single registers.
+    BothEnds,
 }
 
 type Kernel<'a> = (&'a Code, &'a Immediates, &'a Registers, &'a Flow, &'a mut Liveness, &'a mut Assignment);
@@ -90,9 +103,21 @@ pub fn rdna_assign_registers(
     let mut limits = [options.sgprs.min(SGPRS), options.vgprs.min(all_vgprs - walk.assignment.temporary_vgprs)];
     // Spilling makes short-lived registers, for which a walk that looks for victims leaves room.
     let mut is_short = [false; 2];
+    walk.scratch.replaced_hints.clear();
+    // Gaps must not cost a wave that the order of the code allows.
+    let goal = code.vgpr_goal.saturating_sub(walk.assignment.temporary_vgprs);
+    if !registers.has_spilled && (FEWEST_REGISTERS..limits[1]).contains(&goal) {
+        for packing in [Packing::Quick, Packing::BestFit, Packing::BothEnds] {
+            match walk.run([limits[0].max(FEWEST_REGISTERS), goal], is_short, packing) {
+                Ok(()) => return Ok(false),
+                Err(Shortage::First(1)) => {}
+                Err(_) => break,
+            }
+        }
+    }
     loop {
         let room = [0, 1].map(|side| limits[side].saturating_sub(8 * u32::from(is_short[side])).max(FEWEST_REGISTERS));
-        match walk.run(room, is_short) {
+        match walk.run(room, is_short, Packing::Quick) {
             Err(Shortage::First(side)) => is_short[side] = true,
             Err(Shortage::Hopeless) => {
                 return Err(Error::Limit("more registers are needed than spilling can free".into()));
@@ -147,16 +172,19 @@ struct Assigner<'a> {
     owners: &'a mut [u32],
     costs: &'a Costs,
     may_evict: [bool; 2],
+    packing: Packing,
+    replaced_hints: &'a mut Vec<(usize, u32)>,
 }
 
 impl Walk<'_> {
-    fn run(&mut self, [sgprs, vgprs]: [u32; 2], may_evict: [bool; 2]) -> Result<(), Shortage> {
+    fn run(&mut self, [sgprs, vgprs]: [u32; 2], may_evict: [bool; 2], packing: Packing) -> Result<(), Shortage> {
         let Assignment { locations, victims, banks, used, .. } = &mut *self.assignment;
-        let Scratch { taken, pinned, at_target, owners, costs } = &mut *self.scratch;
-        let Liveness { deaths, dying, live_in, live, hints } = &mut *self.liveness;
+        let Scratch { taken, pinned, at_target, owners, costs, replaced_hints } = &mut *self.scratch;
+        let Liveness { deaths, dying, live_in, live, hints, .. } = &mut *self.liveness;
         if may_evict != [false; 2] {
             costs.measure(self.code, self.immediates, self.flow, self.registers);
         }
+        replaced_hints.drain(..).rev().for_each(|(index, hint)| hints[index] = hint);
         locations.clear();
         locations.extend(0..FIRST_SLOT);
         locations.resize(self.registers.len(), UNASSIGNED);
@@ -184,6 +212,8 @@ impl Walk<'_> {
             owners,
             costs,
             may_evict,
+            packing,
+            replaced_hints,
         };
         for (&inst, (last_read, unread)) in self.code.order.iter().zip(deaths_in_order(deaths, dying)) {
             let (row, immediate) = (&self.code.rows[inst.index()], || &self.immediates.0[inst.index()]);
@@ -303,10 +333,11 @@ impl Assigner<'_> {
     /// Plans where a tuple will be gathered, when the first of its dwords is computed.
     fn plan_tuple(&mut self, part: usize) -> Location {
         let Register { bank, dwords, position, .. } = self.registers[part];
-        let found = self.taken.find(self.banks.words(bank), dwords.into(), alignment(bank, dwords.into()));
-        let Some(start) = found else { return UNASSIGNED };
+        let Some(start) = self.find(bank, dwords.into()) else { return UNASSIGNED };
         let first = part - usize::from(position);
-        (self.hints[first..][..dwords.into()].iter_mut().zip(start..)).for_each(|(hint, location)| *hint = location);
+        for (index, location) in (first..).zip(start..start + u32::from(dwords)) {
+            self.replaced_hints.push((index, std::mem::replace(&mut self.hints[index], location)));
+        }
         start + u32::from(position)
     }
 
@@ -324,8 +355,8 @@ impl Assigner<'_> {
         for (dst, _) in row.dst.into_iter().zip(early).filter(|&(dst, early)| !early && dst.is_virtual()) {
             // Staying in the register of an accumulator, or else of the oldest operand, spares copies in loops.
             let accumulates = matches!(row.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) || info.has(Flags::MIX);
-            let kept =
-                if accumulates { Some(row.src[2].index()) } else { last_read.iter().min().map(|&it| it as usize) };
+            let oldest = || last_read.iter().min().filter(|_| self.packing == Packing::Quick).map(|&it| it as usize);
+            let kept = if accumulates { Some(row.src[2].index()) } else { oldest() };
             self.define(dst, None, kept.map_or(UNASSIGNED, |index| self.locations[index]))?;
         }
         Ok(())
@@ -345,6 +376,16 @@ impl Assigner<'_> {
     }
 
     #[inline]
+    fn find(&self, bank: Bank, dwords: u32) -> Option<Location> {
+        let words = self.banks.words(bank);
+        match self.packing {
+            Packing::BestFit if bank == Bank::Vector => self.taken.best_fit(words, dwords),
+            Packing::BothEnds if bank == Bank::Vector && dwords > 1 => self.taken.find_highest(words, dwords),
+            _ => self.taken.find(words, dwords, alignment(bank, dwords)),
+        }
+    }
+
+    #[inline]
     fn suits(&self, bank: Bank, start: Location, dwords: u32) -> bool {
         self.banks.locations(bank).contains(&start)
             && start & (alignment(bank, dwords) - 1) == 0
@@ -358,7 +399,7 @@ impl Assigner<'_> {
         if self.locations[first] == UNASSIGNED {
             let bank = self.registers[first].bank;
             let location = (chosen.or_else(|| self.wished(first, bank, dwords, fallback)))
-                .or_else(|| self.taken.find(self.banks.words(bank), dwords, alignment(bank, dwords)));
+                .or_else(|| self.find(bank, dwords));
             let location = location.map_or_else(|| self.evict(bank, dwords), Ok)?;
             self.assign(first, dwords, location);
         }

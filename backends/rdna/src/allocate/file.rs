@@ -82,9 +82,36 @@ impl File {
     pub fn find(&self, words: Range<usize>, dwords: u32, alignment: u32) -> Option<Location> {
         let aligned = u64::MAX / ((1 << alignment) - 1);
         words.into_iter().find_map(|word| {
-            let free = !self.0[word];
-            let starts = (1..dwords).fold(free & aligned, |starts, position| starts & free >> position);
+            let starts = self.starts(word, dwords) & aligned;
             (starts != 0).then(|| 64 * word as Location + starts.trailing_zeros())
         })
+    }
+
+    pub fn find_highest(&self, words: Range<usize>, dwords: u32) -> Option<Location> {
+        words.rev().find_map(|word| Some(64 * word as Location + self.starts(word, dwords).checked_ilog2()?))
+    }
+
+    /// Where in a word free runs of this length start.
+    #[inline]
+    fn starts(&self, word: usize, dwords: u32) -> u64 {
+        let free = !self.0[word];
+        (1..dwords).fold(free, |starts, position| starts & free >> position)
+    }
+
+    /// The start of the shortest free run that is long enough, which leaves the longer ones for tuples.
+    pub fn best_fit(&self, words: Range<usize>, dwords: u32) -> Option<Location> {
+        let mut best = None;
+        for word in words {
+            let mut free = !self.0[word];
+            while free != 0 {
+                let start = free.trailing_zeros();
+                let length = (free >> start).trailing_ones();
+                if length >= dwords && best.is_none_or(|(shortest, _)| length < shortest) {
+                    best = Some((length, 64 * word as Location + start));
+                }
+                free &= free.wrapping_add(1 << start);
+            }
+        }
+        best.map(|(_, start)| start)
     }
 }

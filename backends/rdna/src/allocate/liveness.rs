@@ -23,6 +23,8 @@ pub struct Deaths {
 
 #[derive(Component, Debug, Default)]
 pub struct Liveness {
+    /// How often it has been found.
+    pub generation: u64,
     /// For each instruction, last first.
     pub deaths: Vec<Deaths>,
     /// The registers that die, last instruction first, and for each its results before its sources.
@@ -71,10 +73,11 @@ pub fn rdna_liveness(
     mut set: Local<LiveSet>,
 ) -> Progress {
     let (code, immediates, registers, flow, liveness) = kernel.into_inner();
-    let (Code { rows, order, is_liveness_current }, liveness) = (code.into_inner(), liveness.into_inner());
+    let (Code { rows, order, is_liveness_current, .. }, liveness) = (code.into_inner(), liveness.into_inner());
     if *is_liveness_current {
         return Ok(false);
     }
+    liveness.generation += 1;
     liveness.deaths.clear();
     liveness.dying.clear();
     liveness.live.clear();

@@ -1,29 +1,19 @@
-//! Moves loads up, so that they are under way together before the first of them is waited for.
-//!
-//! Nothing else is reordered, but a load takes along the arithmetic that it needs. It never moves past a label, a jump
-//! or an instruction with an effect other than a store, and never so far that the shader would lose a wave.
+//! Orders the instructions of each stretch of straight-line code.
 
-mod pressure;
+pub mod hoist;
+pub mod pressure;
+pub mod sink;
 
-use std::ops::Range;
+use pressure::Pressures;
+use tepui_core::{Result, invalid};
 
-use arrayvec::ArrayVec;
-use bevy_ecs::prelude::*;
-use pressure::{Pressure, Pressures};
-use tepui_core::{Progress, invalid};
-
-use crate::Output;
 use crate::allocate::liveness::Liveness;
-use crate::isa::{Flags, Format};
-use crate::machine::{Code, Flow, Immediates, Kind, MachineInst, Operand, Registers, Row};
+use crate::isa::{Flags, Format, Opcode};
+use crate::machine::{Code, Flow, Immediate, Immediates, Kind, Operand, Registers, Row};
 
-/// Registers that are left for the gaps between tuples, and for addresses on their way to a load.
-const SLACK: Pressure = [14, 4];
-const SGPRS: u32 = 102;
-/// How many loads ahead are considered, and how many instructions may move with one.
-const LOOKAHEAD: usize = 24;
-const SLICE: usize = 80;
+type Kernel<'a> = (&'a mut Code, &'a Immediates, &'a Registers, &'a Flow, &'a Liveness, &'a mut Pressures);
 
+/// Accesses that are waited for together.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Memory,
@@ -32,334 +22,49 @@ enum Queue {
     Parameter,
 }
 
-impl Queue {
-    fn of(format: Format) -> Option<Queue> {
-        match format {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Arithmetic,
+    Load(Queue),
+    Store(Queue),
+    /// A barrier of the workgroup, or the wait before one. What orders buffers too has a boundary after it.
+    Barrier,
+    /// It stays where it is, and others may pass it.
+    Fixed,
+    /// Nothing passes it.
+    Boundary,
+}
+
+impl Role {
+    #[inline]
+    fn of(row: &Row) -> Role {
+        let info = row.op.info();
+        let queue = match info.format {
             Format::Smem => Some(Queue::Scalar),
             Format::Ds => Some(Queue::Shared),
             Format::Ldsdir => Some(Queue::Parameter),
-            _ => format.is_vmem().then_some(Queue::Memory),
-        }
-    }
-
-    /// Past this many instructions, moving further hides no more latency.
-    fn reach(self) -> u32 {
-        [800, 80, 400, 16][self as usize]
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Load {
-    position: u32,
-    queue: Queue,
-    /// The most registers in use since the load before it.
-    peak: Pressure,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Node {
-    is_placed: bool,
-    is_movable: bool,
-    /// For a load, its queue and its number in that, once it is placed.
-    queue: Option<Queue>,
-    ticket: u32,
-    /// It must stay at or after this position, for the sake of a store.
-    earliest: u32,
-    /// The registers that it holds for longer by having moved.
-    held: Pressure,
-}
-
-#[derive(Default)]
-pub struct Scratch {
-    pressures: Pressures,
-    old_order: Vec<MachineInst>,
-    nodes: Vec<Node>,
-    loads: Vec<Load>,
-    /// For each register, the position of its latest definition.
-    defined_at: Vec<u32>,
-}
-
-type Kernel<'a> = (&'a mut Code, &'a Immediates, &'a Registers, &'a Flow, &'a mut Liveness);
-
-/// Hoists and groups loads, within the registers that the shader's occupancy leaves free.
-pub fn rdna_schedule(kernel: Single<Kernel>, output: Res<Output>, mut scratch: Local<Scratch>) -> Progress {
-    let (code, immediates, registers, flow, liveness) = kernel.into_inner();
-    let (code, liveness) = (code.into_inner(), liveness.into_inner());
-    if !code.is_liveness_current {
-        return Err(invalid!("the schedule must run `rdna_liveness` before `rdna_schedule`"));
-    }
-    let Scratch { pressures, old_order, nodes, loads, defined_at } = &mut *scratch;
-    let peak = pressures.measure(code, immediates, registers, flow, liveness);
-    let reserved = registers.whole_wave + u32::from(SLACK[1]);
-    let vgprs = output.kernel.launch.vgprs_for_same_occupancy(u32::from(peak[1]) + registers.whole_wave);
-    let limits = [SGPRS - u32::from(SLACK[0]), vgprs.saturating_sub(reserved)].map(|limit| limit as u16);
-
-    std::mem::swap(old_order, &mut code.order);
-    code.order.clear();
-    nodes.clear();
-    nodes.resize(old_order.len(), Node::default());
-    defined_at.clear();
-    defined_at.resize(registers.rows.len(), u32::MAX);
-    let (rows, order) = (&code.rows[..], &mut code.order);
-    let mut scheduler = Scheduler {
-        rows,
-        immediates,
-        registers,
-        flow,
-        liveness,
-        pressures,
-        old_order,
-        order,
-        nodes,
-        loads,
-        defined_at,
-        limits,
-        region: 0..0,
-        next_load: 0,
-        held: [0; 2],
-        issued: [0; 4],
-        finished: [0; 4],
-    };
-    while scheduler.region.end < old_order.len() as u32 {
-        scheduler.scan_region();
-        scheduler.place_region();
-    }
-    code.is_liveness_current = code.order == *old_order;
-    Ok(!code.is_liveness_current)
-}
-
-struct Scheduler<'a> {
-    rows: &'a [Row],
-    immediates: &'a Immediates,
-    registers: &'a Registers,
-    flow: &'a Flow,
-    liveness: &'a Liveness,
-    pressures: &'a Pressures,
-    old_order: &'a [MachineInst],
-    order: &'a mut Vec<MachineInst>,
-    nodes: &'a mut [Node],
-    /// Those of the region.
-    loads: &'a mut Vec<Load>,
-    defined_at: &'a mut [u32],
-    limits: Pressure,
-    /// The positions that are left of the present region. Only its last instruction stops loads.
-    region: Range<u32>,
-    next_load: usize,
-    held: Pressure,
-    /// For each queue, how many loads have been placed, and how many of those waited for.
-    issued: [u32; 4],
-    finished: [u32; 4],
-}
-
-impl Scheduler<'_> {
-    #[inline]
-    fn row(&self, position: u32) -> &Row {
-        &self.rows[self.old_order[position as usize].index()]
-    }
-
-    fn scan_region(&mut self) {
-        let (mut after_store, mut peak) = ([0; 4], [0; 2]);
-        self.region = self.region.end..self.old_order.len() as u32;
-        self.loads.clear();
-        self.next_load = 0;
-        for position in self.region.clone() {
-            let inst = self.old_order[position as usize].index();
-            let (row, pressure) = (&self.rows[inst], self.pressures.at[position as usize]);
-            let info = row.op.info();
-            let queue = Queue::of(info.format);
-            peak = [peak[0].max(pressure[0]), peak[1].max(pressure[1])];
-            match (row.kind, queue) {
-                (Kind::Pure, Some(queue)) => {
-                    // Scalar loads read the memory that vector stores write.
-                    let stores = if queue == Queue::Scalar { Queue::Memory } else { queue };
-                    let earliest = if self.immediates.0[inst].is_unchanging { 0 } else { after_store[stores as usize] };
-                    self.loads.push(Load { position, queue, peak: std::mem::take(&mut peak) });
-                    let node = &mut self.nodes[position as usize];
-                    (node.queue, node.earliest) = (Some(queue), earliest);
-                }
-                (Kind::Pure | Kind::Copy, _) => {
-                    let sets_scc = info.has(Flags::WRITES_SCC) && self.liveness.is_scc_live_before(position + 1);
-                    self.nodes[position as usize].is_movable = !sets_scc && !info.has(Flags::READS_SCC);
-                }
-                (Kind::Kept, Some(queue)) if info.has(Flags::STORE) => after_store[queue as usize] = position + 1,
-                (Kind::ConstantsAddress, _) => {}
-                _ => {
-                    self.region.end = position + 1;
-                    break;
-                }
-            }
-            for dst in row.dst.into_iter().filter(|dst| dst.is_virtual()) {
-                self.defined_at[dst.indices()].fill(position);
-            }
-        }
-    }
-
-    fn place_region(&mut self) {
-        if self.loads.is_empty() {
-            return self.order.extend(&self.old_order[self.region.start as usize..self.region.end as usize]);
-        }
-        let last_load = self.loads[self.loads.len() - 1].position;
-        self.hoist();
-        while self.region.start < self.region.end {
-            let position = self.region.start;
-            let Node { is_placed, held, .. } = self.nodes[position as usize];
-            let stalls = !is_placed && position < last_load && self.stalls(position);
-            if stalls {
-                self.hoist();
-            }
-            if !self.nodes[position as usize].is_placed {
-                self.place(position);
-            }
-            let held = if stalls { self.nodes[position as usize].held } else { held };
-            self.held = [self.held[0] - held[0], self.held[1] - held[1]];
-            self.region.start += 1;
-            if stalls {
-                self.wait_for_sources(position);
-                self.hoist();
-            }
-        }
-    }
-
-    fn place(&mut self, position: u32) {
-        let node = &mut self.nodes[position as usize];
-        node.is_placed = true;
-        if let Some(queue) = node.queue {
-            self.issued[queue as usize] += 1;
-            node.ticket = self.issued[queue as usize];
-        }
-        self.order.push(self.old_order[position as usize]);
-    }
-
-    /// Calls `visit` with the position of whatever defines each register that an instruction reads.
-    #[inline]
-    fn for_each_definer(&self, position: u32, mut visit: impl FnMut(u32)) {
-        let inst = self.old_order[position as usize].index();
-        let row = &self.rows[inst];
-        let mut read = |operand: Operand| {
-            for &definer in self.defined_at[operand.indices()].iter().filter(|&&definer| definer != u32::MAX) {
-                // What is updated in place here comes straight after its first definition.
-                visit(if definer == position { position - 1 } else { definer });
-            }
+            format => format.is_vmem().then_some(Queue::Memory),
         };
-        match row.kind {
-            Kind::Copy => self.flow.copy_sources(row, &self.immediates.0[inst]).iter().for_each(|it| read(it.operand)),
-            _ => row.src.into_iter().filter(|source| source.is_virtual()).for_each(read),
+        match (row.kind, queue) {
+            (Kind::Pure, Some(queue)) => Role::Load(queue),
+            (Kind::Pure | Kind::Copy, _) => Role::Arithmetic,
+            (Kind::Kept, Some(queue)) if info.has(Flags::STORE) => Role::Store(queue),
+            (Kind::Kept, None) if matches!(row.op, Opcode::s_barrier | Opcode::s_waitcnt) => Role::Barrier,
+            (Kind::ConstantsAddress, _) => Role::Fixed,
+            _ => Role::Boundary,
         }
     }
+}
 
-    #[inline]
-    fn pending_queue(&self, position: u32) -> Option<Queue> {
-        let node = &self.nodes[position as usize];
-        node.queue.filter(|&queue| node.ticket > self.finished[queue as usize])
+/// Visits the virtual registers that an instruction or a copy reads.
+#[inline]
+fn for_each_source(row: &Row, immediate: &Immediate, flow: &Flow, visit: impl FnMut(Operand)) {
+    match row.kind {
+        Kind::Copy => flow.copy_sources(row, immediate).iter().map(|source| source.operand).for_each(visit),
+        _ => row.src.into_iter().filter(|source| source.is_virtual()).for_each(visit),
     }
+}
 
-    fn stalls(&self, position: u32) -> bool {
-        let mut stalls = false;
-        if self.issued != self.finished {
-            self.for_each_definer(position, |definer| stalls |= self.pending_queue(definer).is_some());
-        }
-        stalls
-    }
-
-    fn wait_for_sources(&mut self, position: u32) {
-        let mut finished = self.finished;
-        self.for_each_definer(position, |definer| {
-            if let Node { queue: Some(queue), ticket, .. } = self.nodes[definer as usize] {
-                let ticket = if queue == Queue::Scalar && ticket > finished[queue as usize] {
-                    self.issued[queue as usize]
-                } else {
-                    ticket
-                };
-                finished[queue as usize] = finished[queue as usize].max(ticket);
-            }
-        });
-        self.finished = finished;
-    }
-
-    /// Places the loads that can go without a wait, and then the slow ones that need only a short wait.
-    fn hoist(&mut self) {
-        while self.loads.get(self.next_load).is_some_and(|load| self.nodes[load.position as usize].is_placed) {
-            self.next_load += 1;
-        }
-        if self.hoist_once(false) {
-            self.hoist_once(true);
-        }
-    }
-
-    /// Returns whether a slow load was left behind.
-    fn hoist_once(&mut self, may_wait: bool) -> bool {
-        let (here, mut peak, mut is_left) = (self.region.start, [0u16; 2], false);
-        // Loads of one queue keep their order where registers are short, as they are used in it.
-        let mut is_full = [false; 4];
-        for index in self.next_load..self.loads.len().min(self.next_load + LOOKAHEAD) {
-            let load = self.loads[index];
-            peak = [peak[0].max(load.peak[0]), peak[1].max(load.peak[1])];
-            if load.position < here || self.nodes[load.position as usize].is_placed || is_full[load.queue as usize] {
-                continue;
-            }
-            if self.nodes[load.position as usize].earliest > here || load.position - here > load.queue.reach() {
-                continue;
-            }
-            let Some(slice) = self.slice(load.position, may_wait && load.queue == Queue::Memory) else {
-                is_left |= load.queue == Queue::Memory;
-                continue;
-            };
-            let held = slice.iter().map(|&position| self.held_by(position, load.position));
-            let held: ArrayVec<Pressure, SLICE> = held.collect();
-            let total = held.iter().fold(self.held, |total, held| [total[0] + held[0], total[1] + held[1]]);
-            if (0..2)
-                .any(|side| total[side] > self.held[side] && peak[side].saturating_add(total[side]) > self.limits[side])
-            {
-                is_full[load.queue as usize] = true;
-                continue;
-            }
-            self.held = total;
-            for (position, held) in slice.into_iter().zip(held) {
-                if may_wait {
-                    self.wait_for_sources(position);
-                }
-                self.nodes[position as usize].held = held;
-                self.place(position);
-            }
-        }
-        is_left
-    }
-
-    /// The registers that an instruction defines and that outlive the load that it moves with.
-    fn held_by(&self, position: u32, load: u32) -> Pressure {
-        let mut held = [0; 2];
-        for dst in self.row(position).dst.into_iter().filter(|dst| dst.is_virtual()) {
-            let outlives = |&index: &usize| position == load || self.pressures.last_read[index] > load;
-            held[usize::from(self.registers.is_vector(dst))] += dst.indices().filter(outlives).count() as u16;
-        }
-        held
-    }
-
-    /// A load and all that it needs which is not placed yet, in order, if that can come next.
-    fn slice(&self, load: u32, may_wait: bool) -> Option<ArrayVec<u32, SLICE>> {
-        let mut slice = ArrayVec::<u32, SLICE>::from_iter([load]);
-        let (keeps_scc, mut is_possible, mut next) = (self.liveness.is_scc_live_before(self.region.start), true, 0);
-        while let Some(&position) = slice.get(next) {
-            next += 1;
-            self.for_each_definer(position, |definer| {
-                let node = &self.nodes[definer as usize];
-                let is_short = |queue| may_wait && queue != Queue::Memory;
-                if node.is_placed || definer < self.region.start {
-                    is_possible &= self.pending_queue(definer).is_none_or(is_short);
-                } else if !slice.contains(&definer) {
-                    let is_quick_load = may_wait
-                        && matches!(node.queue, Some(Queue::Parameter | Queue::Shared))
-                        && node.earliest <= self.region.start;
-                    is_possible &= (node.is_movable || is_quick_load)
-                        && !(keeps_scc && self.row(definer).op.info().has(Flags::WRITES_SCC))
-                        && slice.try_push(definer).is_ok();
-                }
-            });
-            if !is_possible {
-                return None;
-            }
-        }
-        slice.sort_unstable();
-        Some(slice)
-    }
+fn require_liveness(code: &Code, system: &str) -> Result<()> {
+    code.is_liveness_current.then_some(()).ok_or_else(|| invalid!("the schedule must run `rdna_liveness` before `{system}`"))
 }

@@ -1,13 +1,25 @@
 //! How many registers are in use at each instruction.
 
+use bevy_ecs::prelude::*;
+
 use crate::allocate::liveness::Liveness;
 use crate::machine::{Code, Flow, Immediates, Kind, Registers};
 
 /// SGPRs, then VGPRs.
 pub type Pressure = [u16; 2];
 
-#[derive(Default)]
+#[inline]
+pub fn higher(a: Pressure, b: Pressure) -> Pressure {
+    [a[0].max(b[0]), a[1].max(b[1])]
+}
+
+#[derive(Component, Default)]
 pub struct Pressures {
+    /// The [`Liveness::generation`] that these figures follow from.
+    generation: u64,
+    pub peak: Pressure,
+    /// The most VGPRs in use in the order that selection gave.
+    pub first_peak: u16,
     /// By position.
     pub at: Vec<Pressure>,
     /// For each register, the last position at which it dies.
@@ -19,7 +31,7 @@ pub struct Pressures {
 }
 
 impl Pressures {
-    /// Returns the highest.
+    /// Does nothing if the figures are up to date.
     pub fn measure(
         &mut self,
         code: &Code,
@@ -27,7 +39,10 @@ impl Pressures {
         registers: &Registers,
         flow: &Flow,
         liveness: &Liveness,
-    ) -> Pressure {
+    ) {
+        if std::mem::replace(&mut self.generation, liveness.generation) == liveness.generation {
+            return;
+        }
         self.at.clear();
         self.pinned.clear();
         self.loops.clear();
@@ -70,10 +85,13 @@ impl Pressures {
                 count[side(dst.index())] += dst.dwords() as i32;
             }
             let pressure = count.map(|count| count.clamp(0, 1 << 14) as u16);
-            peak = [peak[0].max(pressure[0]), peak[1].max(pressure[1])];
+            peak = higher(peak, pressure);
             self.at.push(pressure);
             release(&mut count, unread);
         }
-        peak
+        self.peak = peak;
+        if !code.is_reordered {
+            self.first_peak = peak[1];
+        }
     }
 }

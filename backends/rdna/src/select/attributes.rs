@@ -13,7 +13,7 @@ use super::values::Form;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{MemoryFlags, Reg};
 use crate::kernel::UserSgpr;
-use crate::machine::{Bank, Kind, Operand, Source};
+use crate::machine::{Freedom, Bank, Kind, Operand, Source};
 use crate::state::Attribute;
 
 const PLAIN_LOADS: [Opcode; 4] = [buffer_load_b32, buffer_load_b64, buffer_load_b96, buffer_load_b128];
@@ -75,7 +75,7 @@ impl Selector<'_> {
             let bytes = fields.start * u32::from(widths[0] / 8);
             let Access { mut row, mut immediate } = this.attribute_address(attribute, offset.saturating_add(bytes));
             (row.kind, row.op, immediate.literal) = (Kind::Pure, opcodes[fields.len() - 1], number.into());
-            immediate.is_unchanging = true;
+            immediate.freedom = Freedom::Stores;
             row.dst[0] = this.registers.tuple(Bank::Vector, fields.len() as u32);
             this.push(row, immediate);
             (0..).zip(fields).for_each(|(position, field)| loaded[field as usize] = row.dst[0].dword(position).into());

@@ -9,7 +9,7 @@ use super::emit::{NULL, ZERO};
 use super::values::{Form, Parts};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Chip, MemoryFlags, Reg, Wait};
-use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
+use crate::machine::{Freedom, Bank, Immediate, Kind, Operand, Row, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Space {
@@ -145,7 +145,7 @@ impl Selector<'_> {
             };
             row.dst[0] = self.registers.tuple(Bank::Vector, dwords);
             row.kind = if flags.intersects(Flags::VOLATILE | Flags::COHERENT) { Kind::Kept } else { Kind::Pure };
-            immediate.is_unchanging = self.is_unchanging(inst);
+            immediate.freedom = self.freedom(inst);
         }
         self.push(*row, *immediate);
         Ok(row.dst[0].dword(0).into())
@@ -160,8 +160,12 @@ impl Selector<'_> {
         policy
     }
 
-    fn is_unchanging(&self, load: Inst) -> bool {
-        self.ir.flags(load).contains(Flags::REORDERABLE) || !self.ir.op(load).is(Class::READS)
+    pub(super) fn freedom(&self, load: Inst) -> Freedom {
+        match self.ir.flags(load) {
+            flags if flags.contains(Flags::REORDERABLE) || !self.ir.op(load).is(Class::READS) => Freedom::Stores,
+            flags if flags.contains(Flags::READ_ONLY) => Freedom::Barriers,
+            _ => Freedom::None,
+        }
     }
 
     fn buffer(&mut self, inst: Inst) -> Operand {
@@ -196,7 +200,7 @@ impl Selector<'_> {
         let (rest, constant) = self.split_offset(offset, fits);
         let (buffer, dynamic) = (self.buffer(inst), rest.map_or(NULL, |rest| self.in_sgpr(rest)));
         let loaded = self.load_buffer_scalars(buffer, dynamic, constant as u32, dwords);
-        self.last().is_unchanging = self.is_unchanging(inst);
+        self.last().freedom = self.freedom(inst);
         loaded.dword(0).into()
     }
 

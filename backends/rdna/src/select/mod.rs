@@ -72,7 +72,7 @@ pub fn rdna_select(
     let (registers, flow) = (registers.into_inner(), flow.into_inner());
     code.rows.clear();
     code.order.clear();
-    code.is_liveness_current = false;
+    (code.is_liveness_current, code.is_reordered, code.vgpr_goal) = (false, false, 0);
     immediates.0.clear();
     registers.clear();
     flow.targets.clear();

@@ -9,7 +9,7 @@ use super::emit::{MASK_AND_NOT, MASK_MOV, NULL, ONES, ZERO};
 use super::values::Form;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Dpp, Flags};
-use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
+use crate::machine::{Bank, Freedom, Immediate, Kind, Operand, Row, Source};
 
 /// The registers that are written with every lane on. Nothing else is touched then, as even a reload would overwrite
 /// what inactive lanes keep in its register.
@@ -103,7 +103,7 @@ impl Selector<'_> {
 
     fn permute(&mut self, opcode: Opcode, kind: Kind, dst: Operand, [first, second]: [Operand; 2]) {
         let src = [Operand::NONE, first, second, Operand::NONE];
-        self.push(Row { kind, op: opcode, dst: [dst, Operand::NONE], src }, Immediate { is_unchanging: true, ..Immediate::default() });
+        self.push(Row { kind, op: opcode, dst: [dst, Operand::NONE], src }, Immediate { freedom: Freedom::Stores, ..Immediate::default() });
     }
 
     /// The permutation unit stays within each half of a wave64, so crossing halves takes a second one.

@@ -12,7 +12,7 @@ use super::values::{Form, Parts};
 use crate::isa::Chip;
 use crate::isa::Opcode::{self, *};
 use crate::kernel::{self, ADDRESS32_HIGH, ArgumentKind, DescriptorKind, UserSgpr};
-use crate::machine::{Bank, Immediate, Kind, Operand, Row, Source};
+use crate::machine::{Freedom, Bank, Immediate, Kind, Operand, Row, Source};
 
 /// At most this many SGPRs are filled from tables at the start. The rest is loaded where it is used.
 const PRELOADED_DWORDS: u32 = 56;
@@ -184,7 +184,7 @@ impl Selector<'_> {
         let dst = self.registers.tuple(Bank::Scalar, opcode.info().dst[0].bits() / 32);
         let src = [base, dynamic, Operand::NONE, Operand::NONE];
         let row = Row { dst: [dst, Operand::NONE], src, ..Row::new(Kind::Pure, opcode) };
-        self.push(row, Immediate { imm: offset as i32, is_unchanging: true, ..Immediate::default() });
+        self.push(row, Immediate { imm: offset as i32, freedom: Freedom::Stores, ..Immediate::default() });
         dst
     }
 

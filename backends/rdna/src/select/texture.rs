@@ -11,7 +11,7 @@ use super::memory::Access;
 use super::values::Parts;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{self, Chip, Dpp, ImageFields, ImageOperands, MemoryFlags, Reg};
-use crate::machine::{Bank, Kind, Operand, Source};
+use crate::machine::{Freedom, Bank, Kind, Operand, Source};
 
 impl Selector<'_> {
     pub(super) fn texture(&mut self, inst: Inst) -> Result<Source> {
@@ -61,7 +61,7 @@ impl Selector<'_> {
             None => Access::new([descriptor, address, Operand::fixed(Reg::ZERO, 0)], 0, MemoryFlags::IDXEN),
         };
         (row.kind, row.op) = (Kind::Pure, if is_buffer { BUFFER_LOADS[dwords as usize - 1] } else { opcode });
-        immediate.is_unchanging = true;
+        immediate.freedom = Freedom::Stores;
         if tex.sparse {
             // The hardware leaves alone the registers that it has nothing for.
             row.src[3] = self.copy(Bank::Vector, &[ZERO; 5][..dwords as usize]);

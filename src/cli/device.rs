@@ -153,7 +153,8 @@ impl<'a> Compiled<'a> {
         let mut state = pipeline.state.formats();
         let mut shaders = self.build_each(pipeline, &state)?;
         let bindings = shared_layout(&shaders, resources);
-        let is_shared = !bindings.is_empty() && (self.driver_layout || shaders.len() > 1 || !resources.dynamic.is_empty());
+        let is_shared =
+            !bindings.is_empty() && (self.driver_layout || shaders.len() > 1 || !resources.dynamic.is_empty());
         if is_shared {
             state.bindings = Some(bindings);
             state.push_constant_bytes = resources.push_constants.len().next_multiple_of(4) as u32;

@@ -1,5 +1,6 @@
 //! The back end on IR that real shaders rarely give it. The emulator must agree with the interpreter.
 
+mod aliasing;
 mod divergence;
 mod ops;
 mod rare_paths;

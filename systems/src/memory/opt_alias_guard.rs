@@ -87,7 +87,8 @@ impl Scratch {
                 Some((load, Op::LoadBuffer)) if self.unwritten(code, load).is_some() => {
                     run.start.get_or_insert(position);
                     // Such a load could go through the scalar cache.
-                    let is_scalar = has_stored && code.bits(load) == 32 && is_uniform(code, code.operand(load, 1), DEPTH);
+                    let is_scalar =
+                        has_stored && code.bits(load) == 32 && is_uniform(code, code.operand(load, 1), DEPTH);
                     run.stalls += usize::from(std::mem::take(&mut run.follows_store)) + 2 * usize::from(is_scalar);
                 }
                 Some((_, op)) if !op.is(Class::CONTROL) => {}
@@ -105,11 +106,13 @@ impl Scratch {
     /// Returns whether there are writes to buffers, and all are known.
     fn find_written(&mut self, code: &Tables) -> bool {
         self.written.clear();
-        let mut writes = code.insts().iter().filter(|&&inst| code.op(inst).is(Class::EFFECT));
-        let are_known = writes.all(|&inst| match code.op(inst) {
-            Op::StoreBuffer | Op::AtomicBuffer => buffer_of(code, inst).is_some_and(|it| include(&mut self.written, it)),
-            Op::Barrier => true,
-            _ => code.spares_buffers(inst),
+        let are_known = code.insts().iter().all(|&inst| match code.op(inst) {
+            Op::StoreBuffer | Op::AtomicBuffer => {
+                buffer_of(code, inst).is_some_and(|it| include(&mut self.written, it))
+            }
+            // The shader has been through here before.
+            Op::BufferAddress => false,
+            op => !op.is(Class::EFFECT) || op == Op::Barrier || code.spares_buffers(inst),
         });
         are_known && !self.written.is_empty()
     }
@@ -162,7 +165,8 @@ impl Scratch {
             let operands = source.args::<2>(inst).map(|operand| self.copier.get(b, source, operand));
             let flags = source.flags(inst) | Flags::REORDERABLE;
             b.inherit_line(source, inst);
-            self.copier.set(inst, b.emit(Op::LoadBuffer, source.shape(inst), &operands, source.attr::<u64>(inst), flags));
+            self.copier
+                .set(inst, b.emit(Op::LoadBuffer, source.shape(inst), &operands, source.attr::<u64>(inst), flags));
             position += 1;
         }
         self.gather(b, source, results);

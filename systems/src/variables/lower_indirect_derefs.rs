@@ -148,7 +148,12 @@ impl Chains<'_> {
 }
 
 /// Selects one of `length` values by an index. Out of range, it is any of them.
-pub(super) fn select_element(b: &mut Builder, index: Def, length: u32, element: &dyn Fn(&mut Builder, u32) -> Def) -> Def {
+pub(super) fn select_element(
+    b: &mut Builder,
+    index: Def,
+    length: u32,
+    element: &dyn Fn(&mut Builder, u32) -> Def,
+) -> Def {
     let bits = b.possible_ones(index) as u32 & (length.next_power_of_two() - 1);
     select_by_bits(b, index, length, 0, bits, element)
 }

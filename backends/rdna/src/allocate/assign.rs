@@ -398,8 +398,8 @@ impl Assigner<'_> {
         let (first, dwords) = (dst.index(), dst.dwords());
         if self.locations[first] == UNASSIGNED {
             let bank = self.registers[first].bank;
-            let location = (chosen.or_else(|| self.wished(first, bank, dwords, fallback)))
-                .or_else(|| self.find(bank, dwords));
+            let location =
+                (chosen.or_else(|| self.wished(first, bank, dwords, fallback))).or_else(|| self.find(bank, dwords));
             let location = location.map_or_else(|| self.evict(bank, dwords), Ok)?;
             self.assign(first, dwords, location);
         }

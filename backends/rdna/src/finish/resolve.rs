@@ -267,7 +267,12 @@ impl Emitter<'_> {
             // Its wait would cost far more than the branch.
             let is_slow = info.format.is_vmem() && !info.has(Flags::STORE);
             skipped += 1;
-            if !needs_a_lane || ignores_exec || is_slow || skipped > SHORT_ARM || inst.dst.iter().any(|dst| dst.is_scalar()) {
+            if !needs_a_lane
+                || ignores_exec
+                || is_slow
+                || skipped > SHORT_ARM
+                || inst.dst.iter().any(|dst| dst.is_scalar())
+            {
                 return None;
             }
         }

@@ -269,7 +269,8 @@ impl Scheduler<'_> {
     /// Returns whether a load was left behind for the sake of its sources.
     fn hoist_once(&mut self, list: usize, may_wait: bool) -> bool {
         let is_placed = |load: &&Load| self.nodes[load.position as usize].is_placed;
-        let first = self.next_load[list] + self.loads[list][self.next_load[list]..].iter().take_while(is_placed).count();
+        let first =
+            self.next_load[list] + self.loads[list][self.next_load[list]..].iter().take_while(is_placed).count();
         self.next_load[list] = first;
         let (here, mut peak, mut is_left) = (self.region.start, [0u16; 2], false);
         // Loads of one queue keep their order where registers are short, as they are used in it.

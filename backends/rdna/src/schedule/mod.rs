@@ -66,5 +66,7 @@ fn for_each_source(row: &Row, immediate: &Immediate, flow: &Flow, visit: impl Fn
 }
 
 fn require_liveness(code: &Code, system: &str) -> Result<()> {
-    code.is_liveness_current.then_some(()).ok_or_else(|| invalid!("the schedule must run `rdna_liveness` before `{system}`"))
+    code.is_liveness_current
+        .then_some(())
+        .ok_or_else(|| invalid!("the schedule must run `rdna_liveness` before `{system}`"))
 }

@@ -36,7 +36,8 @@ pub fn rdna_sink(kernel: Single<Kernel>, mut scratch: Local<Scratch>) -> Progres
     code.order.clear();
     waiting_at.clear();
     waiting_at.resize(registers.rows.len(), NONE);
-    let mut sinker = Sinker { rows: &code.rows, immediates, flow, old_order, order: &mut code.order, waiting_at, stack };
+    let mut sinker =
+        Sinker { rows: &code.rows, immediates, flow, old_order, order: &mut code.order, waiting_at, stack };
     for (position, inst) in (0..).zip(&*old_order) {
         let row = sinker.row(position);
         let role = Role::of(row);
@@ -61,11 +62,17 @@ fn may_wait(row: &Row, immediate: &Immediate, flow: &Flow, registers: &Registers
     let (info, [result, second]) = (row.op.info(), row.dst);
     let is_single = result.is_virtual() && result.dwords() == 1 && registers.is_vector(result) && second.dwords() == 0;
     // The user of a late transcendental would wait for it, and lane masks would crowd the SGPRs.
-    if !is_single || info.has(Flags::TRANSCENDENTAL) || info.src.contains(&OperandType::Mask) || row.src.contains(&result) {
+    if !is_single
+        || info.has(Flags::TRANSCENDENTAL)
+        || info.src.contains(&OperandType::Mask)
+        || row.src.contains(&result)
+    {
         return false;
     }
     let mut held = 0;
-    for_each_source(row, immediate, flow, |source| held += if registers.is_vector(source) { source.dwords() } else { 0 });
+    for_each_source(row, immediate, flow, |source| {
+        held += if registers.is_vector(source) { source.dwords() } else { 0 }
+    });
     held <= 1
 }
 

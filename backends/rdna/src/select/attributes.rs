@@ -13,7 +13,7 @@ use super::values::Form;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{MemoryFlags, Reg};
 use crate::kernel::UserSgpr;
-use crate::machine::{Freedom, Bank, Kind, Operand, Source};
+use crate::machine::{Bank, Freedom, Kind, Operand, Source};
 use crate::state::Attribute;
 
 const PLAIN_LOADS: [Opcode; 4] = [buffer_load_b32, buffer_load_b64, buffer_load_b96, buffer_load_b128];

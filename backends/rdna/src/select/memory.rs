@@ -9,7 +9,7 @@ use super::emit::{NULL, ZERO};
 use super::values::{Form, Parts};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Chip, MemoryFlags, Reg, Wait};
-use crate::machine::{Freedom, Bank, Immediate, Kind, Operand, Row, Source};
+use crate::machine::{Bank, Freedom, Immediate, Kind, Operand, Row, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Space {
@@ -92,7 +92,9 @@ impl Selector<'_> {
         let space = match op {
             Op::Resource => return self.resource(inst),
             Op::BufferSize => return Ok(self.descriptor(ir.operand(inst, 0)).dword(2).into()),
-            Op::BufferAddress if ir.bits(inst) == 32 => return Ok(self.descriptor(ir.operand(inst, 0)).dword(0).into()),
+            Op::BufferAddress if ir.bits(inst) == 32 => {
+                return Ok(self.descriptor(ir.operand(inst, 0)).dword(0).into());
+            }
             Op::LoadGlobal | Op::StoreGlobal | Op::AtomicGlobal if ir.bits(ir.operand(inst, 0)) == 64 => Space::Global,
             Op::LoadScratch | Op::StoreScratch => Space::Scratch,
             Op::LoadShared | Op::StoreShared | Op::AtomicShared => Space::Shared,

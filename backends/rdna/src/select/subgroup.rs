@@ -103,7 +103,10 @@ impl Selector<'_> {
 
     fn permute(&mut self, opcode: Opcode, kind: Kind, dst: Operand, [first, second]: [Operand; 2]) {
         let src = [Operand::NONE, first, second, Operand::NONE];
-        self.push(Row { kind, op: opcode, dst: [dst, Operand::NONE], src }, Immediate { freedom: Freedom::Stores, ..Immediate::default() });
+        self.push(
+            Row { kind, op: opcode, dst: [dst, Operand::NONE], src },
+            Immediate { freedom: Freedom::Stores, ..Immediate::default() },
+        );
     }
 
     /// The permutation unit stays within each half of a wave64, so crossing halves takes a second one.

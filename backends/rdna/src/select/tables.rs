@@ -12,7 +12,7 @@ use super::values::{Form, Parts};
 use crate::isa::Chip;
 use crate::isa::Opcode::{self, *};
 use crate::kernel::{self, ADDRESS32_HIGH, ArgumentKind, DescriptorKind, UserSgpr};
-use crate::machine::{Freedom, Bank, Immediate, Kind, Operand, Row, Source};
+use crate::machine::{Bank, Freedom, Immediate, Kind, Operand, Row, Source};
 
 /// At most this many SGPRs are filled from tables at the start. The rest is loaded where it is used.
 const PRELOADED_DWORDS: u32 = 56;

@@ -11,7 +11,7 @@ use super::memory::Access;
 use super::values::Parts;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{self, Chip, Dpp, ImageFields, ImageOperands, MemoryFlags, Reg};
-use crate::machine::{Freedom, Bank, Kind, Operand, Source};
+use crate::machine::{Bank, Freedom, Kind, Operand, Source};
 
 impl Selector<'_> {
     pub(super) fn texture(&mut self, inst: Inst) -> Result<Source> {

@@ -48,8 +48,11 @@ impl Linker {
     /// Compiles the vertex shader and the fragment shader, to results in that order that the caller owns.
     pub fn build(&mut self, shaders: [(Input, &Options); 2]) -> Result<[Compiled; 2]> {
         let keys = Linker::keys(&self.compilers[0].config, shaders);
-        let [vertex, fragment] = self.link(shaders, Goal::Code, &mut |_| Ok(()))?;
-        Ok([vertex.describe(keys[0])?, fragment.describe(keys[1])?])
+        let linked = self.link(shaders, Goal::Code, &mut |_| Ok(()));
+        let results =
+            linked.and_then(|[vertex, fragment]| Ok([vertex.describe(keys[0])?, fragment.describe(keys[1])?]));
+        self.compilers.iter_mut().for_each(Compiler::shed);
+        results
     }
 
     /// The keys that [`Linker::build`] would give its results. Each depends on both shaders.

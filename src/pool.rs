@@ -1,23 +1,32 @@
 //! Compilers for any number of threads.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use tepui_core::{Cancel, Error, Result};
 
+#[cfg(feature = "rdna")]
+use crate::Linker;
 use crate::{Compiled, Compiler, Config, Input, Options};
 
 /// Lends a warm [`Compiler`] to each call, from any thread. It holds as many as have been in use at once, and starts
 /// no thread itself. A panic becomes that call's [`Error::Internal`], and its compiler is dropped.
 pub struct Pool {
     config: Config,
-    idle: Mutex<Vec<Compiler>>,
+    compilers: Idle<Compiler>,
+    #[cfg(feature = "rdna")]
+    linkers: Idle<Linker>,
 }
 
 impl Pool {
     /// Fails as [`Config::compiler`] does.
     pub fn new(config: Config) -> Result<Pool> {
-        Ok(Pool { idle: Mutex::new(vec![config.compiler()?]), config })
+        Ok(Pool {
+            compilers: Idle(Mutex::new(vec![config.compiler()?])),
+            #[cfg(feature = "rdna")]
+            linkers: Idle(Mutex::default()),
+            config,
+        })
     }
 
     /// What it was made from.
@@ -46,19 +55,44 @@ impl Pool {
         cancel: Option<&Cancel>,
         work: impl FnOnce(&mut Compiler) -> Result<T, E>,
     ) -> Result<T, E> {
-        let idle = self.idle().pop();
-        let lend = || {
-            let mut compiler = idle.map_or_else(|| self.config.compiler(), Ok)?;
-            compiler.watch(cancel);
-            let outcome = work(&mut compiler);
-            self.idle().push(compiler);
-            outcome
-        };
-        catch_panic(lend)
+        self.compilers.lend(
+            || self.config.compiler(),
+            |compiler| {
+                compiler.watch(cancel);
+                work(compiler)
+            },
+        )
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Compiler>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Like [`Linker::build`].
+    #[cfg(feature = "rdna")]
+    pub fn link(&self, shaders: [(Input, &Options); 2], cancel: Option<&Cancel>) -> Result<[Compiled; 2]> {
+        self.linkers.lend(
+            || Linker::with_config(&self.config),
+            |linker| {
+                linker.watch(cancel);
+                linker.build(shaders)
+            },
+        )
+    }
+}
+
+struct Idle<T>(Mutex<Vec<T>>);
+
+impl<T> Idle<T> {
+    fn lend<R, E: From<Error>>(
+        &self,
+        make: impl FnOnce() -> Result<T>,
+        work: impl FnOnce(&mut T) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let list = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = list().pop();
+        catch_panic(|| {
+            let mut lent = idle.map_or_else(make, Ok)?;
+            let outcome = work(&mut lent);
+            list().push(lent);
+            outcome
+        })
     }
 }
 

@@ -1,8 +1,9 @@
 //! The library, from SPIR-V to code. The ignored tests need `TEPUI_SHARED` and `TEPUI_GGML`.
 
-use std::path::PathBuf;
+mod ggml;
 
 use fastrand::Rng;
+use ggml::ggml_pipelines;
 use tepui::ir::{text, validate};
 use tepui::{Compiler, Error, Goal, Options, SCHEDULE_NAMES, SpecValue, Stage, Target, named_schedule};
 use tepui_runners::dispatch::Dispatch;
@@ -167,23 +168,6 @@ fn damaged_examples_are_compiled_or_refused() {
             [SOFTMAX, SKINNED, LIT].map(|spirv| compile_mutants(&mut compiler, spirv, &Options::default(), 1000));
         assert!((50..950).contains(&accepted[0]), "{accepted:?}");
     }
-}
-
-/// The name, the module and the options of each pipeline of llama.cpp.
-fn ggml_pipelines() -> Vec<(String, Vec<u8>, Options)> {
-    let folder = |name: &str| PathBuf::from(std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set")));
-    let list = std::fs::read_to_string(folder("TEPUI_SHARED").join("peers/ggml.tsv")).unwrap();
-    let pipeline = |line: &str| {
-        let fields: Vec<_> = line.split('\t').collect();
-        let values = fields[1].split(',').filter_map(|pair| pair.split_once('='));
-        let spec_values =
-            values.map(|(id, bits)| (id.parse().unwrap(), SpecValue::Bits(bits.parse().unwrap()))).collect();
-        let options = Options { spec_values, subgroup_size: fields[2].parse().unwrap(), ..Options::default() };
-        (line.to_owned(), std::fs::read(folder("TEPUI_GGML").join(fields[0])).unwrap(), options)
-    };
-    let pipelines: Vec<_> = list.lines().filter(|line| !line.starts_with('#')).map(pipeline).collect();
-    assert_eq!(pipelines.len(), 303);
-    pipelines
 }
 
 #[test]

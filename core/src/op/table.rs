@@ -284,6 +284,11 @@ ops! {
         LoadAggregate load_aggregate(deref) -> value [VERBATIM DEREF_ACCESS READS];
         StoreAggregate store_aggregate(deref, aggregate) [VERBATIM DEREF_ACCESS EFFECT];
 
+        /// An intrinsic of a driver's own, which the index names. Its value depends on its operands alone.
+        DriverValue driver_value(; ..)<Index> -> value [DRIVER];
+        /// One that may read or write anything, and may depend on the active lanes. Its value need not be used.
+        DriverEffect driver_effect(; ..)<Index> -> value [DRIVER READS EFFECT CONVERGENT];
+
         /// Prints its operands by a format like that of `printf`.
         DebugPrint debug_print(; ..)<String> [EFFECT];
 

@@ -51,11 +51,11 @@ where
 #[macro_export]
 macro_rules! systems {
     ($($module:ident::$name:ident [$($class:ident)*] $summary:literal;)*) => {
-        &[$($crate::schedule::SystemInfo {
+        const { &[$($crate::schedule::SystemInfo {
             name: stringify!($name),
             summary: $summary,
             classes: $crate::Class::empty()$(.union($crate::Class::$class))*,
             build: |options| $crate::schedule::IntoPass::into_pass($module::$name, options),
-        }),*]
+        }),*] }
     };
 }

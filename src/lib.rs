@@ -21,6 +21,7 @@
 //! | Look in a cache first | [`Config::key`] |
 //! | Store the IR after a stage, and go on later | [`Compiler::store`] |
 //! | Stop a compile from another thread | [`Compiler::watch`] |
+//! | Find the instruction and the source line behind an error | [`Config::blame`] |
 //! | Add systems, a schedule or a back end | [`Config`], [`Backend`] |
 //!
 //! Each back end is a cargo feature. `batch` brings in rayon, and `cli` is the command line. All are on by default.
@@ -29,6 +30,7 @@
 
 mod backend;
 mod backends;
+mod blame;
 mod compiled;
 mod compiler;
 mod config;
@@ -55,7 +57,7 @@ pub use tepui_core as ir;
 pub use tepui_core::schedule::Schedule;
 pub use tepui_core::shader::Stage;
 pub use tepui_core::{Cancel, Error, Result};
-pub use tepui_frontend::SpecValue;
+pub use tepui_frontend::{Blame, SpecValue};
 #[cfg(feature = "ptx")]
 pub use tepui_ptx as ptx;
 #[cfg(feature = "rdna")]

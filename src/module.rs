@@ -8,13 +8,15 @@ use tepui_frontend::Source;
 use crate::{Compiler, Config, Key, Options};
 
 /// The systems that need neither the constants' values nor the target, and that leave the interface alone.
-const EARLY_SYSTEMS: [&str; 6] = [
-    "lower_matrices",
-    "inline_functions",
+const EARLY_SYSTEMS: [&str; 3] = ["lower_matrices", "inline_functions", "lower_vars_to_ssa"];
+/// The systems that do as well after those as before them.
+const INDIFFERENT_SYSTEMS: [&str; 6] = [
+    "lower_memcpy",
     "opt_constant_vars",
+    "lower_io_to_temporaries",
     "split_var_copies",
     "lower_var_copies",
-    "lower_vars_to_ssa",
+    "lower_system_values",
 ];
 
 /// An entry point that has been read, and optimised as far as it can be without its specialisation constants.
@@ -110,10 +112,7 @@ fn early_schedule(config: &Config) -> Option<Schedule> {
     config.entries().nth(2).filter(|entry| entry.name == "specialize")?;
     let mut systems: Vec<Entry> = config.entries().take(2).cloned().collect();
     systems[0].options.insert("specialize".to_owned(), false.into());
-    let is_indifferent = |name: &str| {
-        ["lower_memcpy", "lower_io_to_temporaries", "lower_system_values"].contains(&name)
-            || Some(name) == config.backend.configure()
-    };
+    let is_indifferent = |name: &str| INDIFFERENT_SYSTEMS.contains(&name) || Some(name) == config.backend.configure();
     let rest = config.entries().skip(3).filter(|entry| !is_indifferent(&entry.name));
     systems.extend(rest.take_while(|entry| EARLY_SYSTEMS.contains(&&*entry.name)).cloned());
     let tidying =

@@ -361,3 +361,83 @@ fn run_writes_the_picture_of_one_case_even_if_it_fails() {
     assert_eq!((picture.size, &picture.pixels[..4]), ([250; 2], &[255, 0, 0, 255][..]));
     assert!(!folder.path("two.png").exists());
 }
+
+#[test]
+fn a_stored_shader_goes_on_to_the_same_object() {
+    let folder = Folder::new();
+    folder.run("compile good.spv --spec 0=128 -o direct.o", 0);
+    folder.run("compile good.spv --spec 0=128 --emit tir --after variables -o good.tir", 0);
+    folder.run("compile good.tir --validate -o resumed.o", 0);
+    assert_eq!(folder.read("resumed.o"), folder.read("direct.o"));
+    assert!(folder.run("compile good.tir --emit ir --after variables", 0).out.contains("load_deref"));
+    assert!(folder.run("compile good.spv --emit tir --after finish", 2).errors.contains("read, configure, variables"));
+    folder.run("compile good.spv --after read", 2);
+    folder.write("short.tir", &folder.read("good.tir")[..100]);
+    assert!(folder.run("compile short.tir", 1).errors.starts_with("short.tir: damaged binary IR: "));
+}
+
+#[test]
+fn source_text_is_answered_with_the_command_that_converts_it() {
+    let folder = Folder::new();
+    let assembly = "; SPIR-V\r\n; Version: 1.0\r\n      OpCapability Shader\r\n";
+    let utf16: Vec<u8> = format!("\u{feff}{assembly}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: [(&str, &[u8], &str); 6] = [
+        (
+            "a.glsl",
+            include_bytes!("../examples/softmax.comp"),
+            "glslang --target-env vulkan1.3 -S comp a.glsl -o a.glsl.spv",
+        ),
+        ("it's.tese", b"#version 450\n", r"-S tese 'it'\''s.tese' -o 'it'\''s.tese.spv'"),
+        ("a.spvasm", assembly.as_bytes(), "spirv-as a.spvasm -o a.spvasm.spv"),
+        ("wide.txt", &utf16, "spirv-as wide.txt -o wide.txt.spv"),
+        ("a.hlsl", b"[numthreads(1, 1, 1)] void main() {}", "dxc -spirv -T cs_6_0 -E main a.hlsl -Fo a.hlsl.spv"),
+        ("a.wgsl", b"@compute @workgroup_size(1) fn main() {}", "naga a.wgsl a.wgsl.spv"),
+    ];
+    for (name, content, command) in files {
+        folder.write(name, content);
+        for arguments in
+            [format!("compile {name}"), format!("opt {name} -o out"), format!("compile --link {name} good.spv")]
+        {
+            let errors = folder.run(&arguments, 1).errors;
+            assert!(errors.ends_with(&format!("{command}`\n")), "{errors}");
+        }
+    }
+    folder.write("bad.ir", "; void main\nshader compute\nnonsense");
+    assert!(folder.run("compile bad.ir", 1).errors.starts_with("bad.ir: line 3: "));
+}
+
+#[test]
+fn an_error_gives_the_instruction_and_its_source_line() {
+    let folder = Folder::new();
+    // The back end refuses these, long after the module has been read.
+    folder.write("lines.spv", include_bytes!("refused/lines.spv"));
+    folder.write("debug_info.spv", include_bytes!("refused/debug_info.spv"));
+    for name in ["lines.spv", "debug_info.spv"] {
+        let errors = folder.run(&format!("compile {name}"), 1).errors;
+        assert!(
+            errors.starts_with(&format!("{name}: unsupported: ")) && errors.contains(" = OpAtomicFAddEXT %"),
+            "{errors}"
+        );
+        assert!(errors.ends_with("`, from atomic.comp:8: atomicAdd(total, part);\n"), "{errors}");
+    }
+    // The front end refuses this one: its product has an operand that does not exist.
+    let mut words = include_bytes!("refused/lines.spv").as_chunks().0.to_vec();
+    let product = words.iter().position(|&word| u32::from_le_bytes(word) == 5 << 16 | 133).unwrap();
+    words[product + 3] = 9999u32.to_le_bytes();
+    folder.write("invalid.spv", words.as_flattened());
+    for command in ["compile invalid.spv", "opt invalid.spv -o out"] {
+        let errors = folder.run(command, 1).errors;
+        assert!(
+            errors.contains(" %9999 %") && errors.ends_with("atomic.comp:7: double part = scale * 3.0;\n"),
+            "{errors}"
+        );
+    }
+}
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Folder::new().run(&format!("completions {shell}"), 0).out;
+        assert!(["compile", "print-after", "gfx1030"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+}

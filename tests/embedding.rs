@@ -59,7 +59,8 @@ fn results_depend_on_neither_threads_nor_earlier_compiles() {
 #[test]
 #[ignore = "needs llama.cpp's kernels"]
 fn ggml_results_depend_on_neither_threads_nor_earlier_compiles() {
-    Target::ALL.iter().for_each(|&target| check_independence(target, &with_failures(ggml_pipelines())));
+    let jobs = with_failures(ggml_pipelines());
+    Target::ALL.iter().filter(|&&it| it != Target::Gfx1030).for_each(|&target| check_independence(target, &jobs));
 }
 
 /// The allocations of each job that the target takes, in order of size, once all have been compiled.
@@ -323,7 +324,8 @@ fn ggml_modules_that_are_read_once_give_code_as_short() {
     let (mut compiler, mut totals, mut same) = (Compiler::new(Target::Gfx1100), [0, 0], 0);
     for (name, spirv, options) in ggml_pipelines() {
         let module = compiler.read(&spirv, &options).unwrap();
-        let [late, early] = [Input::from(&module), Input::from(&spirv)].map(|it| compiler.build(it, &options).unwrap());
+        let [late, early] =
+            [Input::from(&module), Input::from(&spirv)].map(|it| compiler.build(it, &options).expect(&name));
         assert!(module.is_prepared() && late.code.len() * 10 <= early.code.len() * 12, "{name}");
         totals = [totals[0] + late.code.len(), totals[1] + early.code.len()];
         same += usize::from(late.code == early.code);

@@ -1,5 +1,7 @@
 //! The tables of a function. Each is a component of the function's entity, and has a row for each instruction.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 
@@ -42,6 +44,17 @@ pub struct Order {
     pub classes: Class,
     /// Where rows come from, as the first row of each run. It is empty unless source lines were asked for.
     pub lines: Vec<(Inst, SourceLine)>,
+    blamed: Blamed,
+}
+
+/// One more than the row that an error was last [blamed](View::blame) on. A system that only reads can set it.
+#[derive(Debug, Default)]
+struct Blamed(AtomicU32);
+
+impl Clone for Blamed {
+    fn clone(&self) -> Blamed {
+        Blamed::default()
+    }
 }
 
 crate::entity::clone_in_place! {
@@ -50,7 +63,7 @@ crate::entity::clone_in_place! {
     Attrs { 0 }
     InstFlags { 0 }
     Operands { spans, pool }
-    Order { insts, classes, lines }
+    Order { insts, classes, lines, blamed }
 }
 
 /// A line of the author's source, or 0. The file indexes [`Info::strings`](crate::shader::Info::strings).
@@ -206,6 +219,7 @@ impl Body {
         self.flags.0.clear();
         self.order.insts.clear();
         self.order.lines.clear();
+        self.order.blamed = Blamed::default();
         self.order.classes = Class::empty();
     }
 }
@@ -340,6 +354,18 @@ pub trait View {
     fn line(&self, inst: Inst) -> SourceLine {
         let lines = &self.tables().order.lines;
         lines[..lines.partition_point(|&(first, _)| first <= inst)].last().map_or_else(SourceLine::default, |run| run.1)
+    }
+
+    /// Notes that an instruction is the cause of an error, and gives the error back.
+    #[cold]
+    fn blame(&self, inst: Inst, error: crate::Error) -> crate::Error {
+        self.tables().order.blamed.0.store(inst.0 + 1, Ordering::Relaxed);
+        error
+    }
+
+    /// Where the instruction that an error was blamed on comes from.
+    fn blamed_line(&self) -> Option<SourceLine> {
+        self.tables().order.blamed.0.load(Ordering::Relaxed).checked_sub(1).map(|row| self.line(Inst(row)))
     }
 
     /// The operands of `def`, if `op` defines it.

@@ -142,7 +142,7 @@ impl Scratch {
             if !b.body.order.lines.is_empty() {
                 b.set_line(b.line(inst));
             }
-            match edit(b, inst)? {
+            match edit(b, inst).map_err(|error| b.blame(inst, error))? {
                 Edit::Keep => b.keep(inst, op),
                 Edit::Remove => progress = true,
                 outcome @ (Edit::Replace(value) | Edit::ReplaceBoth(value, ..)) => {

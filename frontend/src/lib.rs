@@ -5,6 +5,7 @@
 
 #[macro_use]
 mod error;
+mod blame;
 mod check;
 mod declarations;
 mod function;
@@ -15,6 +16,7 @@ mod reader;
 mod source;
 mod specialize;
 
+pub use blame::{Blame, failed_position};
 pub use source::{Source, SpecValue};
 use tepui_core::schedule::SystemInfo;
 

@@ -229,6 +229,9 @@ pub struct Module {
     /// The position after the last function.
     pub functions_end: usize,
 
+    /// The position of the last instruction that was refused, in this module or an earlier one.
+    pub failed_at: Option<usize>,
+
     pub stage: Stage,
     pub entry_point: Id,
     /// Whether the declarations have been read, and the functions have not.

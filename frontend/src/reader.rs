@@ -73,7 +73,13 @@ impl<'a> Reader<'a> {
 
     /// Runs `read`, and locates its error.
     pub fn run(&mut self, read: impl FnOnce(&mut Self) -> Result) -> tepui_core::Result<()> {
-        read(self).map_err(|error| crate::instruction::locate(*error, self.words, self.position))
+        read(self).map_err(|error| self.locate(*error))
+    }
+
+    #[cold]
+    pub fn locate(&mut self, error: tepui_core::Error) -> tepui_core::Error {
+        self.m.failed_at = Some(self.position);
+        crate::instruction::locate(error, self.words, self.position)
     }
 
     /// A scalar or a vector, or the address of a pointer.

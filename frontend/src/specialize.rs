@@ -10,25 +10,40 @@ use crate::Source;
 /// The most invocations in a workgroup.
 const WORKGROUP_LIMIT: u64 = 1024;
 
+#[derive(Default)]
+pub struct Scratch {
+    copier: Copier,
+    values: Vec<u64>,
+    old_types: Types,
+    old_derefs: Derefs,
+    /// By old type.
+    new_types: Vec<TypeId>,
+    members: Vec<Member>,
+}
+
 /// Evaluates the constants with the [`Source`]'s values, and puts the results into types, the workgroup size and the
 /// code, which is simplified again. It has nothing to do if the module was specialised as it was read.
 pub fn specialize(
     source: Res<Source>,
     shader: Single<(&mut Info, &mut Specs, &mut Types, &mut Variables, &mut Derefs)>,
     mut rewriter: Rewriter,
-    mut copier: Local<Copier>,
+    mut scratch: Local<Scratch>,
 ) -> Progress {
     let (mut info, mut specs, mut types, mut variables, mut derefs) = shader.into_inner();
     if specs.0.is_empty() {
         return Ok(false);
     }
-    let values = evaluate(&specs, &source);
+    let Scratch { copier, values, old_types, old_derefs, new_types, members } = &mut *scratch;
+    evaluate(&specs, &source, values);
     for size in &mut info.workgroup_size {
-        *size = resolve(*size, &values)?;
+        *size = resolve(*size, values)?;
     }
     check_workgroup_size(&info)?;
-    let (old_types, old_derefs) = (std::mem::take(&mut *types), std::mem::take(&mut *derefs));
-    let new_types = resolve_types(&old_types, &mut types, &values)?;
+    std::mem::swap(old_types, &mut types);
+    std::mem::swap(old_derefs, &mut derefs);
+    types.clear();
+    derefs.table.clear();
+    resolve_types(old_types, &mut types, values, new_types, members)?;
     variables.iter_mut().for_each(|(_, variable)| variable.ty = new_types[variable.ty.index()]);
 
     for function in rewriter.functions().ids() {
@@ -55,6 +70,7 @@ pub fn specialize(
                     position = copier.step(b, code, position);
                     continue;
                 }
+                b.inherit_line(code, inst);
                 let old = old_derefs.of(code, inst.def());
                 let operands = copier.operands(b, code, inst);
                 let copy = derefs.build(b, code.op(inst), operands, Deref { ty: new_types[old.ty.index()], ..old });
@@ -68,8 +84,8 @@ pub fn specialize(
     Ok(true)
 }
 
-fn evaluate(specs: &Specs, source: &Source) -> Vec<u64> {
-    let mut values = Vec::with_capacity(specs.0.len());
+fn evaluate(specs: &Specs, source: &Source, values: &mut Vec<u64>) {
+    values.clear();
     for spec in &specs.0 {
         values.push(match *spec {
             SpecExpr::Input { id, bits, default } => source.spec_value(id, bits).unwrap_or(default),
@@ -81,12 +97,17 @@ fn evaluate(specs: &Specs, source: &Source) -> Vec<u64> {
             }
         });
     }
-    values
 }
 
 /// Adds to `types` the counterpart of each old type, in which every length is known.
-fn resolve_types(old: &Types, types: &mut Types, values: &[u64]) -> Result<Vec<TypeId>> {
-    let mut new_types: Vec<TypeId> = Vec::with_capacity(old.len());
+fn resolve_types(
+    old: &Types,
+    types: &mut Types,
+    values: &[u64],
+    new_types: &mut Vec<TypeId>,
+    members: &mut Vec<Member>,
+) -> Result<()> {
+    new_types.clear();
     for ty in (0..old.len()).map(TypeId::from) {
         new_types.push(match old[ty] {
             Type::Array { element, length, stride } => {
@@ -95,13 +116,14 @@ fn resolve_types(old: &Types, types: &mut Types, values: &[u64]) -> Result<Vec<T
             }
             Type::Struct { .. } => {
                 let resolved = |member: &Member| Member { ty: new_types[member.ty.index()], ..*member };
-                let members: Vec<_> = old.members(ty).iter().map(resolved).collect();
-                types.structure(&members)
+                members.clear();
+                members.extend(old.members(ty).iter().map(resolved));
+                types.structure(members)
             }
             other => types.intern(other),
         });
     }
-    Ok(new_types)
+    Ok(())
 }
 
 fn resolve(count: Count, values: &[u64]) -> Result<Count> {

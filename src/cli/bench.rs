@@ -7,10 +7,11 @@ use anyhow::Result;
 use cpu_time::ThreadTime;
 use tepui::{Compiler, Error, Goal, Stage, Target};
 
-use crate::Outcome;
 use crate::compile::Emit;
 use crate::inputs::{Inputs, Job, one_line, read_module};
+use crate::progress::Progress;
 use crate::session::{Session, Setup};
+use crate::{Outcome, advice};
 
 const COLUMNS: &str = "file stage status cpu_us subgroup_size instructions code_size vgprs sgprs scratch lds \
                        subgroups_per_simd note";
@@ -41,6 +42,7 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let jobs = arguments.inputs.jobs()?;
     let (mut out, mut profile, mut all_well) = (std::io::stdout().lock(), Profile::default(), true);
     writeln!(out, "{}", COLUMNS.replace(' ', "\t"))?;
+    let progress = Progress::new(jobs.len());
     for job in &jobs {
         let mut stage = "";
         let row =
@@ -50,8 +52,10 @@ pub fn main(arguments: &Arguments) -> Outcome {
             let status = if let Some(Error::Unsupported(_)) = error.downcast_ref() { "unsupported" } else { "error" };
             format!("{status}\t{}\t{}", "\t".repeat(STATISTICS), one_line(&format!("{error:#}")))
         });
-        writeln!(out, "{}\t{stage}\t{row}", job.name)?;
+        progress.advance();
+        progress.print(|| writeln!(out, "{}\t{stage}\t{row}", job.name))?;
     }
+    drop(progress);
     if arguments.systems {
         profile.print();
     }
@@ -81,7 +85,7 @@ fn measure(
             Stage::Fragment => "frag",
             other => other.into(),
         };
-        outcome?;
+        outcome.map_err(|error| advice::conversion(&job.path, &spirv).map_or(error, Error::Invalid))?;
     }
     let mut statistics = "\t".repeat(STATISTICS - 1);
     if let Ok(words) = compiler.module() {

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tepui::ir::View;
 use tepui::{Compiler, Goal, Observation, Target, rdna};
 
 use crate::inputs::{Inputs, Job, one_line, read_module};
 use crate::session::{Session, Setup, Threads};
-use crate::{Outcome, Usage, outputs};
+use crate::{Outcome, Usage, advice, outputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -113,7 +113,7 @@ pub fn main(arguments: &Arguments) -> Outcome {
 }
 
 fn check_stage(arguments: &Arguments, session: &Session) -> Result<(), Usage> {
-    let stages = session.schedule().stages.iter().map(|stage| &*stage.name);
+    let stages = session.config().schedule().stages.iter().map(|stage| &*stage.name);
     let stages: Vec<_> = stages.take_while(|&name| name != tepui::BACKEND).collect();
     Err(Usage(match arguments.after.as_deref() {
         Some(_) if arguments.emit.goal() != Goal::Ir => "--after needs --emit ir or --emit tir".into(),
@@ -146,7 +146,7 @@ fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBu
 /// Returns what is to be printed.
 fn compile(arguments: &Arguments, session: &Session, job: &Job, output: Option<&Path>) -> Result<Vec<u8>> {
     let spirv = read_module(&job.path)?;
-    session.with_compiler(|compiler| {
+    let printed = session.with_compiler(|compiler| {
         let (options, after, observe) =
             (&job.options, arguments.after.as_deref(), |step: &Observation| session.observe(step));
         let stored = match arguments.emit {
@@ -155,14 +155,18 @@ fn compile(arguments: &Arguments, session: &Session, job: &Job, output: Option<&
             emit => compiler.run(&spirv, options, emit.goal(), observe).map(|()| None)?,
         };
         deliver(arguments, compiler, job, output, stored)
-    })
+    });
+    printed.map_err(|error| advice::explain(error, session.config(), &job.path, &spirv, &job.options))
 }
 
 fn link(arguments: &Arguments, session: &Session, work: &[(&Job, Option<PathBuf>)]) -> Outcome {
     let [(vertex, _), (fragment, _)] = work else {
         return Err(Usage("--link takes two inputs: a vertex shader, then a fragment shader".into()).into());
     };
-    let read = |job: &Job| read_module(&job.path).with_context(|| job.name.clone());
+    let read = |job: &Job| {
+        let bytes = read_module(&job.path).with_context(|| job.name.clone())?;
+        advice::conversion(&job.path, &bytes).map_or(Ok(bytes), |advice| Err(anyhow!("{}: {advice}", job.name)))
+    };
     let shaders = [(&*read(vertex)?, &vertex.options), (&*read(fragment)?, &fragment.options)];
     let mut linker = session.linker()?;
     let compilers = linker.run(shaders, arguments.emit.goal(), |step| session.observe(step));

@@ -1,5 +1,6 @@
 //! The `tepui` command.
 
+mod advice;
 mod bench;
 mod compare;
 mod compile;
@@ -9,13 +10,14 @@ mod inputs;
 mod opt;
 mod optimised;
 mod outputs;
+mod progress;
 mod run;
 mod session;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tepui::Target;
 
 /// A GPU shader compiler: SPIR-V in, hardware code out.
@@ -50,6 +52,8 @@ enum Command {
         #[arg(long, value_name = "NAME", value_parser = tepui::SCHEDULE_NAMES)]
         schedule: Option<String>,
     },
+    /// Print a script that makes a shell complete this command
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A mistake in the command line that only shows once it has been parsed.
@@ -76,6 +80,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::main(&arguments),
         Command::Fuzz(arguments) => fuzz::main(&arguments),
         Command::Passes { target, schedule } => passes(target, schedule.as_deref()),
+        Command::Completions { shell } => completions(shell),
     };
     match outcome {
         Ok(all_well) => ExitCode::from(u8::from(!all_well)),
@@ -87,6 +92,14 @@ fn main() -> ExitCode {
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "tepui", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(true)
 }
 
 fn passes(target: Target, schedule: Option<&str>) -> Outcome {

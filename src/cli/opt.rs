@@ -3,12 +3,12 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use tepui::spirv::Recipe;
 use tepui::{Compiler, Options, SpecValue, Target};
 
 use crate::inputs::read_module;
-use crate::{Outcome, Usage, outputs};
+use crate::{Outcome, Usage, advice, outputs};
 
 const MAGIC: u32 = 0x0723_0203;
 
@@ -112,7 +112,8 @@ fn optimise(arguments: &Arguments, defaults: &[(u32, &str)]) -> Result<Vec<u8>> 
     }
     let recipe = Recipe { for_size: arguments.level.as_deref() == Some("s"), strips_debug: arguments.strip_debug };
     let mut compiler = Compiler::with_schedule(Target::Spirv, &recipe.schedule().parse()?)?;
-    compiler.optimize(&bytes, &options).map(bytes_of).map_err(|error| anyhow!(error))
+    let optimised = compiler.optimize(&bytes, &options).map(bytes_of);
+    optimised.map_err(|error| advice::explain(error.into(), compiler.config(), &arguments.input, &bytes, &options))
 }
 
 /// The words of a module in either byte order.

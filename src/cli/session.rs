@@ -8,6 +8,7 @@ use tepui::ir::{text, validate};
 use tepui::{Compiler, Config, Error, Goal, Linker, Observation, Options, Pool, Schedule, Target};
 
 use crate::Usage;
+use crate::progress::Progress;
 
 /// More threads than this are used only on request: each has its own tables.
 const DEFAULT_THREADS: usize = 4;
@@ -60,8 +61,8 @@ impl<'a> Session<'a> {
         self.pool.with_compiler(None, work)
     }
 
-    pub fn schedule(&self) -> &Schedule {
-        self.pool.config().schedule()
+    pub fn config(&self) -> &Config {
+        self.pool.config()
     }
 
     pub fn linker(&self) -> tepui::Result<Linker> {
@@ -101,15 +102,31 @@ impl Threads {
         work: impl Fn(&I) -> T + Sync,
         mut report: impl FnMut(&I, T) -> Result<()>,
     ) -> Result<()> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(DEFAULT_THREADS);
+        // Asking reads several files.
+        let cores = || {
+            if items.len() < 2 {
+                1
+            } else {
+                std::thread::available_parallelism().map_or(1, usize::from).min(DEFAULT_THREADS)
+            }
+        };
         let threads = self.jobs.map_or_else(cores, usize::from).min(items.len());
+        let progress = Progress::new(items.len());
+        let work = |item: &I| {
+            let result = work(item);
+            progress.advance();
+            result
+        };
         if threads <= 1 {
-            return items.iter().try_for_each(|item| report(item, work(item)));
+            return items
+                .iter()
+                .map(|item| (item, work(item)))
+                .try_for_each(|(item, it)| progress.print(|| report(item, it)));
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         items.chunks(threads * WAITING_RESULTS).try_for_each(|chunk| {
             let results: Vec<T> = pool.install(|| chunk.par_iter().with_max_len(1).map(&work).collect());
-            chunk.iter().zip(results).try_for_each(|(item, result)| report(item, result))
+            progress.print(|| chunk.iter().zip(results).try_for_each(|(item, result)| report(item, result)))
         })
     }
 }

@@ -36,8 +36,10 @@ pub fn ptx_survey(
     let body = entry_point(functions, &bodies);
     let code = body.tables();
     for (class, feature) in REFUSED {
-        if code.classes().contains(class) && code.insts().iter().any(|&inst| code.op(inst).is(class)) {
-            return Err(unsupported!("{feature} on PTX"));
+        if code.classes().contains(class)
+            && let Some(&inst) = code.insts().iter().find(|&&inst| code.op(inst).is(class))
+        {
+            return Err(code.blame(inst, unsupported!("{feature} on PTX")));
         }
     }
     survey.run(&code);

@@ -50,7 +50,11 @@ impl Declarations<'_> {
             (None, _, None) => return Err(invalid!("an entry point of the right stage must be chosen: {}", choices())),
         };
         self.info.stage = stage_of(chosen).map_err(|error| *error)?;
-        self.info.entry_name = chosen.text(NAME);
+        self.info.entry_name.clear();
+        match chosen.string(NAME).all(|byte| byte.is_ascii()) {
+            true => self.info.entry_name.extend(chosen.string(NAME).map(char::from)),
+            false => self.info.entry_name = chosen.text(NAME),
+        }
         self.r.m.stage = self.info.stage;
         self.r.m.entry_point = chosen.rest(2)[0];
         self.lists.interface.clear();

@@ -145,7 +145,7 @@ impl Declarations<'_> {
     }
 
     fn locating(&mut self, read: impl FnOnce(&mut Self) -> Result) -> tepui_core::Result<()> {
-        read(self).map_err(|error| crate::instruction::locate(*error, self.r.words, self.r.position))
+        read(self).map_err(|error| self.r.locate(*error))
     }
 
     /// Reads as far as the debug instructions.

@@ -15,9 +15,9 @@ pub const DEBUG_INFO_SET: u32 = 2;
 /// Debug information whose lines are not read.
 pub const OTHER_DEBUG_SET: u32 = 3;
 
-const DEBUG_SOURCE: u32 = 35;
-const DEBUG_LINE: u32 = 103;
-const DEBUG_NO_LINE: u32 = 104;
+pub const DEBUG_SOURCE: u32 = 35;
+pub const DEBUG_LINE: u32 = 103;
+pub const DEBUG_NO_LINE: u32 = 104;
 
 impl Reader<'_> {
     /// Reads `OpLine` or `OpNoLine`. One that makes no sense says nothing, so that it cannot fail a compile.

@@ -93,6 +93,7 @@ impl Splitter {
 
     fn split(&mut self, b: &mut Builder, source: &Tables, inst: Inst, width: u8) {
         let Shape { bits, components } = source.shape(inst);
+        b.inherit_line(source, inst);
         let operands = self.copier.operands(b, source, inst);
         let piece = |(first, count)| {
             // A lane index is a scalar that serves every component.

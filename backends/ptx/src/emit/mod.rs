@@ -153,10 +153,11 @@ impl Emitter<'_> {
             if !code.order.lines.is_empty() {
                 self.locate(code.line(inst), &mut line, files);
             }
+            let blame = |error| code.blame(inst, error);
             match op {
                 Op::IAdd if !self.survey.is_read[inst.index()] => {}
-                _ if op.is(Class::ALU) => self.alu(inst, op)?,
-                _ if op.is(Class::MEMORY) => self.access(inst, op)?,
+                _ if op.is(Class::ALU) => self.alu(inst, op).map_err(blame)?,
+                _ if op.is(Class::MEMORY) => self.access(inst, op).map_err(blame)?,
                 _ if op.is(Class::SUBGROUP) => self.cross_lane(inst, op)?,
                 Op::Vec => {}
                 Op::Extract => {
@@ -164,9 +165,9 @@ impl Emitter<'_> {
                 }
                 Op::Descriptor => self.values[inst.index()] = self.operand(inst, 0),
                 Op::BufferAddress | Op::BufferSize => self.read_descriptor(inst, op)?,
-                Op::SystemValue => self.system_value(inst)?,
+                Op::SystemValue => self.system_value(inst).map_err(blame)?,
                 Op::Barrier => self.barrier(code.attr(inst)),
-                _ => return Err(unsupported!("{} on PTX", op.name())),
+                _ => return Err(blame(unsupported!("{} on PTX", op.name()))),
             }
         }
         emit!(self.text, ["ret"]);

@@ -80,8 +80,10 @@ pub fn rdna_survey(
     }
     let code = entry_point(functions, &bodies);
     for (class, feature) in [(Class::RAY, "ray queries"), (Class::COOPERATIVE, "cooperative matrices")] {
-        if code.classes().contains(class) && code.insts().iter().any(|&inst| code.op(inst).is(class)) {
-            return Err(unsupported!("{feature} on RDNA"));
+        if code.classes().contains(class)
+            && let Some(&inst) = code.insts().iter().find(|&&inst| code.op(inst).is(class))
+        {
+            return Err(code.blame(inst, unsupported!("{feature} on RDNA")));
         }
     }
     survey.run(&code.tables(), info, table)?;

@@ -190,9 +190,9 @@ impl Selector<'_> {
                 self.control(inst, op);
                 continue;
             } else if self.live != Operand::NONE && is_visible_write(op) {
-                self.without_helpers(|this| this.intrinsic(inst, op, position))?
+                self.without_helpers(|this| this.intrinsic(inst, op, position)).map_err(|it| ir.blame(inst, it))?
             } else {
-                self.intrinsic(inst, op, position)?
+                self.intrinsic(inst, op, position).map_err(|it| ir.blame(inst, it))?
             };
         }
         Ok(())
@@ -241,6 +241,6 @@ impl Selector<'_> {
         let ir = &self.ir;
         let sized = ir.operands(inst).last().map_or(inst.def(), |&last| last);
         let shape = ir.shape(if ir.shape(inst).bits > 1 { inst.def() } else { sized });
-        unsupported!("`{}` of {} x {} bits on RDNA", ir.op(inst).name(), shape.components, shape.bits)
+        ir.blame(inst, unsupported!("`{}` of {} x {} bits on RDNA", ir.op(inst).name(), shape.components, shape.bits))
     }
 }

@@ -28,6 +28,13 @@ fn code_keeps_the_results_of_random_shaders() {
 }
 
 #[test]
+fn ptx_keeps_the_results_of_random_shaders() {
+    passes("--on ptx --validate --seed 700", 60);
+    passes("--on ptx --seed 800 --robust", 20);
+    passes("--on interp --target ptx --seed 900", 20);
+}
+
+#[test]
 fn the_spirv_that_is_written_keeps_the_results_of_random_shaders() {
     passes("--on interp --through-spirv --subgroup 8 --seed 600", 60);
 }

@@ -1,6 +1,7 @@
 //! What a test case needs from whatever executes it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::dispatch::Dispatch;
 use crate::draw::{Draw, GraphicsPipeline};
@@ -47,6 +48,9 @@ impl Stop {
     }
 }
 
+/// How often a device that keeps time runs each dispatch. The least time counts.
+pub const TIMED_RUNS: u32 = 5;
+
 pub trait Device {
     /// Leaves the results in the dispatch's memory. The same pipeline often comes several times in a row.
     fn run(&mut self, pipeline: &Pipeline, dispatch: &mut Dispatch) -> Result<(), Stop>;
@@ -54,6 +58,11 @@ pub trait Device {
     /// Leaves the targets, and whatever the shaders store, in the memory of `resources`.
     fn draw(&mut self, _pipeline: &GraphicsPipeline, _draw: &Draw, _resources: &mut Dispatch) -> Result<(), Stop> {
         Err(Stop::unsupported("drawing"))
+    }
+
+    /// How long the dispatches and draws so far have taken by the device's own clock, if it has been asked to keep time.
+    fn time(&self) -> Duration {
+        Duration::ZERO
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tepui_core::shader::Dim;
 
+use crate::device::Stop;
 use crate::sampler::Sampler;
 use crate::texel::Format;
 
@@ -181,6 +182,17 @@ impl Dispatch {
 
     pub fn sampler(&self, set: u32, binding: u32, element: u32) -> Option<&Sampler> {
         self.samplers.iter().find(|(slot, _)| *slot == [set, binding, element]).map(|(_, sampler)| sampler)
+    }
+
+    /// The parameter of a PTX kernel, if the memory is at this address.
+    pub(crate) fn ptx_arguments(&self, launch: &tepui_ptx::Launch, address: u64) -> Result<Vec<u8>, Stop> {
+        self.validate().map_err(Stop::fail)?;
+        if self.buffers.iter().any(|buffer| !buffer.range.start.is_multiple_of(16)) {
+            return Err(Stop::unsupported("buffers that do not start at a multiple of 16 bytes"));
+        }
+        let place = |Buffer { range, .. }: &Buffer| (address + range.start as u64, range.len() as u32);
+        let buffer = |[set, binding, element]: [u32; 3]| self.buffer(set, binding, element).map(place);
+        Ok(launch.arguments(buffer, &self.push_constants))
     }
 
     pub fn validate(&self) -> Result<(), BadBinding> {

@@ -1,5 +1,6 @@
 //! Executes shaders compiled by Tepui.
 
+pub mod cuda;
 pub mod device;
 pub mod dispatch;
 pub mod draw;
@@ -10,6 +11,7 @@ pub mod random;
 pub mod recorded;
 pub mod sampler;
 pub mod script;
+pub mod simulator;
 pub mod vulkan;
 
 pub use tepui_core::texel;

@@ -9,24 +9,35 @@ use tepui::{Compiler, Error, Goal, Kernel, Observation, Options, PipelineState, 
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::dispatch::Dispatch;
 use tepui_runners::draw::{self, Draw, GraphicsPipeline, Shading};
-use tepui_runners::{emulator, interp, load};
+use tepui_runners::{cuda, emulator, interp, load, simulator};
 
 use crate::session::Session;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Executor {
+#[derive(Clone, Copy)]
+pub enum Executor<'a> {
     /// On the IR that the back end is given.
     Interpreter,
     /// On the IR as it is after this step of the schedule.
     InterpreterAfter(usize),
     /// On code that has passed the static checks.
-    Emulator { through_elf: bool, imprecise: bool },
+    Emulator {
+        through_elf: bool,
+        imprecise: bool,
+    },
+    /// On the text of PTX.
+    Simulator,
+    Cuda {
+        gpu: &'a cuda::Gpu,
+        is_timed: bool,
+    },
 }
 
 #[derive(Default)]
 pub struct Record {
     /// What the emulator executed.
     pub statistics: emulator::Statistics,
+    /// What the GPU took.
+    pub time: std::time::Duration,
     /// The steps before the back end that changed the IR, each with its system.
     pub changes: BTreeMap<usize, String>,
 }
@@ -34,12 +45,13 @@ pub struct Record {
 enum Shader {
     Ir(Box<Snapshot>),
     Code(Box<Kernel>),
+    Ptx(Box<tepui::ptx::Kernel>),
 }
 
 pub struct Compiled<'a> {
     session: &'a Session<'a>,
     compiler: &'a mut Compiler,
-    executor: Executor,
+    executor: Executor<'a>,
     subgroup_size: u32,
     robust: bool,
     /// Whether a vertex and a fragment shader are compiled for each other.
@@ -56,7 +68,7 @@ impl<'a> Compiled<'a> {
     pub fn new(
         session: &'a Session,
         compiler: &'a mut Compiler,
-        executor: Executor,
+        executor: Executor<'a>,
         subgroup_size: u32,
         robust: bool,
     ) -> Compiled<'a> {
@@ -65,7 +77,11 @@ impl<'a> Compiled<'a> {
     }
 
     fn goal(&self) -> Goal {
-        if matches!(self.executor, Executor::Emulator { .. }) { Goal::Code } else { Goal::Ir }
+        if matches!(self.executor, Executor::Interpreter | Executor::InterpreterAfter(_)) {
+            Goal::Ir
+        } else {
+            Goal::Code
+        }
     }
 
     fn options(&self, (stage, shader): &(Stage, Pipeline), state: &PipelineState) -> Result<Options, Stop> {
@@ -120,8 +136,12 @@ impl<'a> Compiled<'a> {
 
     /// The result of a compile that is over.
     fn keep(&self, compiler: &Compiler) -> Result<Shader, Stop> {
-        let Executor::Emulator { through_elf, .. } = self.executor else {
-            return Ok(Shader::Ir(Box::new(Snapshot::new(&compiler.shader()))));
+        let through_elf = match self.executor {
+            Executor::Emulator { through_elf, .. } => through_elf,
+            Executor::Simulator | Executor::Cuda { .. } => {
+                return Ok(Shader::Ptx(Box::new(compiler.ptx().map_err(Stop::fail)?.clone())));
+            }
+            _ => return Ok(Shader::Ir(Box::new(Snapshot::new(&compiler.shader())))),
         };
         let kernel = compiler.kernel().map_err(Stop::fail)?;
         let kernel = match through_elf && compiler.shader().info.stage == Stage::Compute {
@@ -209,6 +229,10 @@ impl Device for Compiled<'_> {
                 let statistics = emulator::run_with(kernel, dispatch, self.emulator_options()).map_err(Stop::fail)?;
                 self.record.statistics += statistics;
             }
+            Shader::Ptx(kernel) => match self.executor {
+                Executor::Cuda { gpu, is_timed } => self.record.time += gpu.run(kernel, dispatch, is_timed)?,
+                _ => simulator::run(kernel, dispatch)?,
+            },
         }
         Ok(())
     }
@@ -234,6 +258,7 @@ impl Device for Compiled<'_> {
                     options: interp::Options::default(),
                 })
             }
+            (Shader::Ptx(_), _) => Err(Stop::unsupported("drawing")),
             (Shader::Code(vertex), fragment) => {
                 let fragment = if let Some(Shader::Code(fragment)) = fragment { Some(&**fragment) } else { None };
                 let mut shaders =

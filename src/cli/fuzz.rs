@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use tepui::{Compiler, Options, Target};
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::random::{Generated, Recipe};
-use tepui_runners::{recorded, vulkan};
+use tepui_runners::recorded;
 
 use crate::device::{Compiled, Executor};
-use crate::inputs::{one_line, parse_subgroup_size};
+use crate::inputs::one_line;
 use crate::opt::bytes_of;
-use crate::run::Runner;
+use crate::runner::{Choice, Opened};
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, outputs};
 
@@ -20,18 +20,14 @@ const READING_STEPS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What executes them. Vulkan is given the modules as they are generated, which tests the interpreter
-    #[arg(long, value_enum)]
-    on: Runner,
+    #[command(flatten)]
+    runner: Choice,
     /// The seed of the first shader
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
     /// How many shaders to try
     #[arg(short = 'n', value_name = "COUNT", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     count: u32,
-    /// The lanes in a subgroup [default: 32 and 64; on Vulkan, the driver's]
-    #[arg(long, value_name = "N", value_parser = parse_subgroup_size)]
-    subgroup: Option<u32>,
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     robust: bool,
@@ -51,19 +47,17 @@ pub struct Arguments {
 struct Trial<'a> {
     arguments: &'a Arguments,
     session: &'a Session<'a>,
-    driver: Option<&'a vulkan::Driver>,
+    runner: &'a Opened,
     subgroup_size: u32,
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
-    // On Vulkan the compiler only feeds the interpreter.
-    let compiled_for = if arguments.on == Runner::Vulkan { Runner::Interp } else { arguments.on };
-    let session = &Session::new(&arguments.setup, compiled_for.target())?;
-    let driver = (arguments.on == Runner::Vulkan).then(vulkan::Driver::open).transpose()?;
-    let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
+    // Vulkan is given the modules as they are generated, which tests the interpreter. The compiler only feeds that.
+    let target = Some(arguments.runner.target()?).filter(|&target| target != Target::Spirv).unwrap_or_default();
+    let (session, runner) = (&Session::new(&arguments.setup, target)?, &arguments.runner.open(false)?);
     let try_seed = |&seed: &u64| {
-        sizes.iter().try_for_each(|&subgroup_size| {
-            let trial = Trial { arguments, session, driver: driver.as_ref(), subgroup_size };
+        runner.subgroup_sizes.iter().try_for_each(|&subgroup_size| {
+            let trial = Trial { arguments, session, runner, subgroup_size };
             trial.try_seed(seed).map_err(|cause| format!("at subgroup size {subgroup_size}: {cause}"))
         })
     };
@@ -85,7 +79,7 @@ fn kind_of(failure: &Stop) -> String {
 impl Trial<'_> {
     fn try_seed(&self, seed: u64) -> Result<(), Stop> {
         let mut recipe = Recipe::new(seed, self.subgroup_size);
-        recipe.physical_pointers = self.driver.is_none();
+        recipe.physical_pointers = !self.runner.has_driver();
         let outcome = self.check(&recipe.generate());
         let (Err(failure), Some(folder)) = (&outcome, &self.arguments.output) else { return outcome };
         let reduced = recipe.reduce(|smaller| self.check(smaller).is_err_and(|new| kind_of(&new) == kind_of(failure)));
@@ -108,10 +102,9 @@ impl Trial<'_> {
     fn check(&self, generated: &Generated) -> Result<(), Stop> {
         let optimised = self.arguments.through_spirv.then(|| optimised(generated)).transpose()?;
         let tested = optimised.as_ref().unwrap_or(generated);
-        let actual = match (self.driver, self.arguments.on) {
-            (Some(driver), _) => run(tested, &mut driver.runner(&[self.subgroup_size])),
-            (None, Runner::Interp) => self.run_compiled(tested, Executor::Interpreter),
-            (None, _) => self.run_compiled(tested, Executor::Emulator { through_elf: false, imprecise: true }),
+        let actual = match &self.runner.vulkan {
+            Some(driver) => run(tested, &mut driver.runner(&[self.subgroup_size])),
+            None => self.run_compiled(tested, self.runner.executor(false, true)),
         }?;
         let expected = self.reference(generated).map_err(|failure| failure.at("before lowering"))?;
         for buffer in &generated.dispatch.buffers {

@@ -12,6 +12,7 @@ mod optimised;
 mod outputs;
 mod progress;
 mod run;
+mod runner;
 mod session;
 
 use std::io::{ErrorKind, Write};

@@ -44,4 +44,8 @@ impl<D: Device> Device for Optimised<'_, D> {
         pipeline.shaders.iter_mut().try_for_each(|(_, shader)| self.optimise(shader))?;
         self.device.draw(&pipeline, draw, resources)
     }
+
+    fn time(&self) -> std::time::Duration {
+        self.device.time()
+    }
 }

@@ -3,16 +3,17 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
-use tepui::Target;
 use tepui_runners::device::{Device, Pipeline, Stop};
 use tepui_runners::emulator::Statistics;
+use tepui_runners::recorded;
 use tepui_runners::script::{Picture, Script, Tools};
-use tepui_runners::{recorded, vulkan};
 
-use crate::device::{Compiled, Executor};
-use crate::inputs::{files_in, one_line, parse_subgroup_size, read_module};
+use crate::device::{Compiled, Executor, Record};
+use crate::inputs::{files_in, one_line, read_module};
 use crate::optimised::Optimised;
+use crate::runner::{Choice, Opened, Runner};
 use crate::session::{Session, Setup, Threads};
 use crate::{Outcome, Usage, outputs};
 
@@ -21,15 +22,11 @@ pub struct Arguments {
     /// Amber, VkRunner and piglit scripts, recorded dispatches (*.json), or folders to search for them
     #[arg(value_name = "CASE", required = true)]
     cases: Vec<PathBuf>,
-    /// What executes them
-    #[arg(long, value_enum)]
-    on: Runner,
+    #[command(flatten)]
+    runner: Choice,
     /// The folder that holds the modules of recorded dispatches [default: that of each case]
     #[arg(short = 'C', value_name = "DIR")]
     directory: Option<PathBuf>,
-    /// The lanes in a subgroup [default: 32 and 64, where the case allows; on Vulkan, the driver's]
-    #[arg(long, value_name = "N", value_parser = parse_subgroup_size)]
-    subgroup: Option<u32>,
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     robust: bool,
@@ -51,6 +48,9 @@ pub struct Arguments {
     /// Write those counts and the modelled cycles as a table for `tepui compare`
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
+    /// Report the time of each case's kernels by the GPU's clock, as the least of five runs on the same input
+    #[arg(long)]
+    time: bool,
     /// Give the driver each case's own module, which Tepui has not touched
     #[arg(long)]
     unoptimised: bool,
@@ -70,43 +70,6 @@ pub struct Arguments {
     check_passes: bool,
     #[command(flatten)]
     setup: Setup,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Runner {
-    /// The interpreter, on the IR that the back end is given
-    Interp,
-    /// The emulator, on the encoded RDNA3 code
-    Gfx1100,
-    /// The emulator, on the encoded RDNA2 code
-    Gfx1030,
-    /// The system's Vulkan driver, on our SPIR-V
-    Vulkan,
-}
-
-impl Runner {
-    pub fn target(self) -> Target {
-        match self {
-            Runner::Interp | Runner::Gfx1100 => Target::Gfx1100,
-            Runner::Gfx1030 => Target::Gfx1030,
-            Runner::Vulkan => Target::Spirv,
-        }
-    }
-
-    /// The sizes to run at, given what `--subgroup` says.
-    pub fn subgroup_sizes(self, driver: Option<&vulkan::Driver>, wanted: Option<u32>) -> Result<Vec<u32>, Usage> {
-        let offered = match (driver, self) {
-            (Some(driver), _) => driver.subgroup_sizes(),
-            (None, Runner::Interp) => &[4, 8, 16, 32, 64],
-            (None, _) => &[32, 64],
-        };
-        match wanted {
-            None | Some(0) if driver.is_some() => Ok(offered.to_vec()),
-            None | Some(0) => Ok(vec![32, 64]),
-            Some(size) if offered.contains(&size) => Ok(vec![size]),
-            Some(size) => Err(Usage(format!("--subgroup {size}: this runner has subgroups of {offered:?}"))),
-        }
-    }
 }
 
 enum Case {
@@ -151,20 +114,38 @@ impl Case {
     }
 }
 
+/// What is known of a case that passes.
+#[derive(Default)]
+struct Passed {
+    /// What the emulator executed at each subgroup size.
+    runs: Vec<(u32, Statistics)>,
+    time: Duration,
+}
+
+/// Refuses a switch that the runner would ignore.
+fn check_switches(arguments: &Arguments) -> Result<(), Usage> {
+    let (on, &Arguments { robust, link, through_elf, imprecise, count, check_passes, .. }) =
+        (arguments.runner.on, arguments);
+    let is_for_emulator = link || through_elf || imprecise || count || arguments.table.is_some();
+    Err(Usage(match on {
+        Runner::Vulkan if robust || is_for_emulator || check_passes => {
+            "--on vulkan cannot be used with --robust, --link, --through-elf, --imprecise, --count, --table or --check-passes"
+        }
+        Runner::Ptx | Runner::Cuda if is_for_emulator => {
+            "PTX cannot be run with --link, --through-elf, --imprecise, --count or --table"
+        }
+        Runner::Vulkan => return Ok(()),
+        _ if arguments.unoptimised => "--unoptimised needs --on vulkan",
+        _ if arguments.keep_spec_constants => "--keep-spec-constants needs --on vulkan",
+        _ if arguments.time && on != Runner::Cuda => "--time needs --on vulkan or --on cuda",
+        _ => return Ok(()),
+    }.into()))
+}
+
 pub fn main(arguments: &Arguments) -> Outcome {
-    let on_vulkan = arguments.on == Runner::Vulkan;
-    let session = Session::new(&arguments.setup, arguments.on.target())?;
-    let Arguments { robust, link, through_elf, imprecise, count, check_passes, .. } = *arguments;
-    if on_vulkan && (robust || link || through_elf || imprecise || count || arguments.table.is_some() || check_passes) {
-        let flags = "--robust, --link, --through-elf, --imprecise, --count, --table or --check-passes";
-        return Err(Usage(format!("--on vulkan cannot be used with {flags}")).into());
-    }
-    if (arguments.unoptimised || arguments.keep_spec_constants) && !on_vulkan {
-        let flag = if arguments.unoptimised { "--unoptimised" } else { "--keep-spec-constants" };
-        return Err(Usage(format!("{flag} needs --on vulkan")).into());
-    }
-    let driver = on_vulkan.then(vulkan::Driver::open).transpose()?;
-    let sizes = arguments.on.subgroup_sizes(driver.as_ref(), arguments.subgroup)?;
+    let session = Session::new(&arguments.setup, arguments.runner.target()?)?;
+    check_switches(arguments)?;
+    let (runner, &Arguments { count, time, .. }) = (arguments.runner.open(arguments.time)?, arguments);
     let extensions = [&["json"], &Script::EXTENSIONS[..]].concat();
     let mut paths = Vec::new();
     for path in &arguments.cases {
@@ -178,26 +159,36 @@ pub fn main(arguments: &Arguments) -> Outcome {
     }
     let run = |path: &PathBuf| {
         let case = Case::read(path, arguments)?;
-        let verdict = match &driver {
-            Some(driver) if arguments.unoptimised => case.run(&mut driver.runner(&sizes)).map(|()| Vec::new()),
-            Some(driver) => {
-                let (device, keeps_specs) = (driver.runner(&sizes), arguments.keep_spec_constants);
-                case.run(&mut Optimised { session: &session, device, keeps_specs }).map(|()| Vec::new())
+        let run_on =
+            |device: &mut dyn Device| case.run(device).map(|()| Passed { runs: Vec::new(), time: device.time() });
+        let verdict = match runner.vulkan.as_ref().map(|driver| driver.runner(&runner.subgroup_sizes)) {
+            Some(mut device) if arguments.unoptimised => run_on(&mut device),
+            Some(device) => {
+                run_on(&mut Optimised { session: &session, device, keeps_specs: arguments.keep_spec_constants })
             }
-            None => run_at_each_size(arguments, &session, &case, &sizes),
+            None => run_at_each_size(arguments, &session, &runner, &case),
         };
         let written = arguments.png.as_ref().map_or(Ok(()), |file| case.write_picture(file));
         verdict.and_then(|note| written.map(|()| note))
     };
     let mut table = Statistics::COLUMNS.to_owned();
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    arguments.threads.for_each(&paths, run, |path, verdict| {
+    // Cases that ran side by side would share the GPU.
+    let threads = if time { &Threads::ONE } else { &arguments.threads };
+    threads.for_each(&paths, run, |path, verdict| {
         let (word, total, reason) = match verdict {
-            Ok(runs) => {
+            Ok(Passed { runs, time: taken }) => {
                 let name = one_line(&path.file_stem().unwrap_or_default().to_string_lossy());
                 table.extend(runs.iter().map(|(size, statistics)| statistics.row(&name, *size)));
                 let counts = runs.iter().filter(|_| count).map(|(size, it)| format!("wave{size}={}", it.instructions));
-                ("PASS", &mut passed, counts.collect::<Vec<_>>().join(" "))
+                (
+                    "PASS",
+                    &mut passed,
+                    counts
+                        .chain(time.then(|| format!("{:.1} us", taken.as_secs_f64() * 1e6)))
+                        .collect::<Vec<_>>()
+                        .join(" "),
+                )
             }
             Err(Stop::Skip(reason)) => ("SKIP", &mut skipped, reason),
             Err(Stop::Fail(reason)) => ("FAIL", &mut failed, reason),
@@ -213,25 +204,30 @@ pub fn main(arguments: &Arguments) -> Outcome {
     Ok(failed == 0)
 }
 
-/// A case is skipped if it is skipped at every size. One that passes comes with what the emulator executed at each.
-fn run_at_each_size(
-    arguments: &Arguments,
-    session: &Session,
-    case: &Case,
-    sizes: &[u32],
-) -> Result<Vec<(u32, Statistics)>, Stop> {
-    let (mut runs, mut skips) = (Vec::new(), Vec::new());
+/// A case is skipped if it is skipped at every size.
+fn run_at_each_size(arguments: &Arguments, session: &Session, runner: &Opened, case: &Case) -> Result<Passed, Stop> {
+    let (sizes, executor) = (&runner.subgroup_sizes, runner.executor(arguments.through_elf, arguments.imprecise));
+    let (mut passed, mut skips) = (Passed::default(), Vec::new());
     for &size in sizes {
-        match run_compiled(arguments, session, case, size) {
-            Ok(statistics) => runs.extend((statistics.instructions > 0).then_some((size, statistics))),
+        match run_compiled(arguments, session, case, executor, size) {
+            Ok(Record { statistics, time, .. }) => {
+                passed.runs.extend((statistics.instructions > 0).then_some((size, statistics)));
+                passed.time += time;
+            }
             Err(skip @ Stop::Skip(_)) => skips.push(skip),
             Err(failure) => return Err(failure.at(format_args!("at subgroup size {size}"))),
         }
     }
-    if skips.len() == sizes.len() { Err(skips.remove(0)) } else { Ok(runs) }
+    if skips.len() == sizes.len() { Err(skips.remove(0)) } else { Ok(passed) }
 }
 
-fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32) -> Result<Statistics, Stop> {
+fn run_compiled(
+    arguments: &Arguments,
+    session: &Session,
+    case: &Case,
+    executor: Executor,
+    size: u32,
+) -> Result<Record, Stop> {
     let outcome = session.with_compiler(|compiler| {
         let mut run_on = |executor| {
             let mut device = Compiled::new(session, compiler, executor, size, arguments.robust);
@@ -239,16 +235,13 @@ fn run_compiled(arguments: &Arguments, session: &Session, case: &Case, size: u32
             device.driver_layout = arguments.driver_layout;
             (case.run(&mut device), device.record)
         };
-        let (outcome, record) = run_on(match arguments.on {
-            Runner::Interp => Executor::Interpreter,
-            _ => Executor::Emulator { through_elf: arguments.through_elf, imprecise: arguments.imprecise },
-        });
+        let (outcome, record) = run_on(executor);
         for (&step, system) in record.changes.iter().filter(|_| arguments.check_passes) {
             if let (Err(failure @ Stop::Fail(_)), _) = run_on(Executor::InterpreterAfter(step)) {
                 return Ok(Err(failure.at(format_args!("after {system}"))));
             }
         }
-        Ok(outcome.map(|()| record.statistics))
+        Ok(outcome.map(|()| record))
     });
     outcome.map_err(Stop::fail)?
 }

@@ -20,6 +20,9 @@ pub struct Setup {
     /// The systems to run: default, specialize-late, force-spill, frontend, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     schedule: String,
+    /// Keep the source lines that the module names, for the IR and for PTX
+    #[arg(short = 'g', long)]
+    source_lines: bool,
     /// Check the IR after each system, and the registers, waits and hazards of the code
     #[arg(long, help_heading = "Debugging")]
     validate: bool,
@@ -44,6 +47,9 @@ impl<'a> Session<'a> {
                 text.parse().map_err(|error| usage(&error))?
             }
         };
+        if setup.source_lines {
+            schedule.keep_source_lines();
+        }
         if setup.validate && schedule.stages.iter().any(|stage| stage.name == tepui::BACKEND) {
             schedule.stages.extend(target.checks().stages);
         }
@@ -95,6 +101,8 @@ pub struct Threads {
 }
 
 impl Threads {
+    pub const ONE: Threads = Threads { jobs: Some(1) };
+
     /// Does the work on several threads, and reports the results in the order of the items.
     pub fn for_each<I: Sync, T: Send>(
         &self,

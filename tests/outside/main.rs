@@ -12,6 +12,7 @@ mod draws;
 mod graphics;
 mod images;
 mod layer;
+mod ptx;
 mod registers;
 mod spirv;
 mod suites;

@@ -59,6 +59,13 @@ impl TryFrom<toml::Value> for Entry {
 }
 
 impl Schedule {
+    /// Has the first system, which reads the module, keep its source lines.
+    pub fn keep_source_lines(&mut self) {
+        if let Some(reader) = self.stages.iter_mut().flat_map(|stage| &mut stage.systems).next() {
+            reader.options.insert("source_lines".to_owned(), true.into());
+        }
+    }
+
     /// Runs a system, without options, just before the first run of another.
     pub fn insert_before(&mut self, later: &str, system: &str) -> Result<()> {
         for stage in &mut self.stages {

@@ -17,6 +17,7 @@ pub struct Context {
     pub subgroup_sizes: Vec<u32>,
     /// The extensions that it would have enabled.
     pub missing: Vec<&'static CStr>,
+    pub is_timed: bool,
     physical: vk::PhysicalDevice,
     instance: Instance,
 }
@@ -39,7 +40,7 @@ impl Drop for Context {
 }
 
 impl Context {
-    pub fn open() -> Result<Context, Stop> {
+    pub fn open(is_timed: bool) -> Result<Context, Stop> {
         let library =
             unsafe { ash::Entry::load() }.map_err(|error| Stop::Fail(format!("no Vulkan loader: {error}")))?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
@@ -66,9 +67,20 @@ impl Context {
         subgroup_sizes
             .extend(others.filter(|size| (core13.min_subgroup_size..=core13.max_subgroup_size).contains(size)));
         let memory = unsafe { handle.get_physical_device_memory_properties(physical) };
-        let (device, missing) = create_device(handle, physical, queue_family)?;
+        let (device, missing) = create_device(handle, physical, queue_family, !is_timed)?;
         let queue = Mutex::new(unsafe { device.get_device_queue(queue_family, 0) });
-        Ok(Context { device, queue, queue_family, limits, memory, subgroup_sizes, missing, physical, instance })
+        Ok(Context {
+            device,
+            queue,
+            queue_family,
+            limits,
+            memory,
+            subgroup_sizes,
+            missing,
+            is_timed,
+            physical,
+            instance,
+        })
     }
 
     pub fn require(&self, extension: &CStr) -> Result<(), Stop> {
@@ -115,6 +127,7 @@ fn create_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
     family: u32,
+    is_robust: bool,
 ) -> Result<(ash::Device, Vec<&'static CStr>), Stop> {
     let available = unsafe { instance.enumerate_device_extension_properties(physical) }?;
     let (mut extensions, mut missing) = (Vec::new(), Vec::new());
@@ -154,6 +167,7 @@ fn create_device(
         PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR of KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_NAME
     );
     unsafe { instance.get_physical_device_features2(physical, &mut features) };
+    features.features.robust_buffer_access &= u32::from(is_robust);
     // Its other features need further extensions.
     let mut meshes = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true).task_shader(true);
     if enable(Some(vk::EXT_MESH_SHADER_NAME)) {

@@ -12,8 +12,10 @@ mod objects;
 mod pipeline;
 mod reflect;
 mod submit;
+mod timer;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ash::vk;
 use tepui_core::shader::Stage;
@@ -55,7 +57,12 @@ impl Cached {
 
 impl Driver {
     pub fn open() -> Result<Driver, Stop> {
-        Ok(Driver(Arc::new(Context::open()?)))
+        Ok(Driver(Arc::new(Context::open(false)?)))
+    }
+
+    /// Its runners [keep time](Device::time). Buffer access is not robust, as that would slow every shader.
+    pub fn open_timed() -> Result<Driver, Stop> {
+        Ok(Driver(Arc::new(Context::open(true)?)))
     }
 
     /// The usual one first.
@@ -71,7 +78,7 @@ impl Driver {
     /// A runner for one thread, which keeps to those of the driver's subgroup sizes that are in `allowed`.
     pub fn runner(&self, allowed: &[u32]) -> impl Device + use<> {
         let subgroup_sizes = self.subgroup_sizes().iter().copied().filter(|size| allowed.contains(size)).collect();
-        Runner { context: self.0.clone(), subgroup_sizes, last: None }
+        Runner { context: self.0.clone(), subgroup_sizes, last: None, time: Duration::ZERO }
     }
 }
 
@@ -79,6 +86,7 @@ struct Runner {
     context: Arc<Context>,
     subgroup_sizes: Vec<u32>,
     last: Option<Program>,
+    time: Duration,
 }
 
 impl Runner {
@@ -88,12 +96,16 @@ impl Runner {
         draw: Option<&Draw>,
         dispatch: &mut Dispatch,
     ) -> Result<(), Stop> {
+        if self.context.is_timed && pipeline.shaders.iter().any(|(_, shader)| shader.robust) {
+            return Err(Stop::unsupported("timing a case that needs robust access"));
+        }
         let program = match self.last.take().filter(|program| program.description == *pipeline) {
             Some(program) => program,
             None => Program::new(&self.context, pipeline.clone(), &self.subgroup_sizes)?,
         };
         let built = self.last.insert(program).build_for(&self.context, dispatch)?;
-        submit::submit(&self.context, built, draw.map(|draw| (pipeline, draw)), dispatch)
+        self.time += submit::submit(&self.context, built, draw.map(|draw| (pipeline, draw)), dispatch)?;
+        Ok(())
     }
 }
 
@@ -108,5 +120,9 @@ impl Device for Runner {
         draw.validate(&pipeline.state, resources)?;
         graphics::check(&self.context, pipeline)?;
         self.submit(pipeline, Some(draw), resources)
+    }
+
+    fn time(&self) -> Duration {
+        self.time
     }
 }

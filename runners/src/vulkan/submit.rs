@@ -1,6 +1,7 @@
 //! One submission for each dispatch or draw.
 
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
 use ash::vk;
 
@@ -10,14 +11,19 @@ use super::graphics::Pass;
 use super::images::Images;
 use super::objects::Objects;
 use super::pipeline::Built;
-use crate::device::Stop;
+use super::timer::Timer;
+use crate::device::{Stop, TIMED_RUNS};
 use crate::dispatch::Dispatch;
 use crate::draw::{Draw, GraphicsPipeline};
 
 const TIMEOUT_NANOSECONDS: u64 = 120_000_000_000;
 
-/// One buffer for the whole memory, so that bindings alias as they should, and where the host sees it.
-fn allocate(objects: &mut Objects, size: usize) -> Result<(vk::Buffer, *mut u8), Stop> {
+/// One buffer for the whole memory, so that bindings alias as they should.
+fn allocate(
+    objects: &mut Objects,
+    size: usize,
+    place: vk::MemoryPropertyFlags,
+) -> Result<(vk::Buffer, vk::DeviceMemory), Stop> {
     let context = objects.context.clone();
     let device = &context.device;
     let usage = {
@@ -29,20 +35,41 @@ fn allocate(objects: &mut Objects, size: usize) -> Result<(vk::Buffer, *mut u8),
     let info = vk::BufferCreateInfo::default().size(size as u64 + 4).usage(usage);
     let buffer = objects.keep(unsafe { device.create_buffer(&info, None) }, ash::Device::destroy_buffer)?;
     let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
-    let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-    let memory = objects.allocate(needs, visible)?;
+    let memory = objects.allocate(needs, place)?;
     unsafe { device.bind_buffer_memory(buffer, memory, 0) }?;
-    Ok((buffer, unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?.cast()))
+    Ok((buffer, memory))
 }
 
+/// Copies a buffer after all earlier commands, and before all later ones.
+unsafe fn copy(device: &ash::Device, commands: vk::CommandBuffer, [from, to]: [vk::Buffer; 2], size: usize) {
+    let (all, access) =
+        (vk::PipelineStageFlags::ALL_COMMANDS, vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+    let barriers = [vk::MemoryBarrier::default().src_access_mask(access).dst_access_mask(access)];
+    unsafe {
+        device.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &barriers, &[], &[]);
+        device.cmd_copy_buffer(commands, from, to, &[vk::BufferCopy::default().size(size as u64)]);
+        device.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &barriers, &[], &[]);
+    }
+}
+
+/// Returns the time, if the driver keeps it. A dispatch without images then runs several times, in the device's own memory.
 pub fn submit(
     context: &Arc<Context>,
     built: &Built,
     draw: Option<(&GraphicsPipeline, &Draw)>,
     dispatch: &mut Dispatch,
-) -> Result<(), Stop> {
+) -> Result<Duration, Stop> {
     let (device, mut objects) = (&context.device, Objects::new(context));
-    let (buffer, mapped) = allocate(&mut objects, dispatch.memory.len())?;
+    let (size, visible) =
+        (dispatch.memory.len(), vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT);
+    let (on_host, memory) = allocate(&mut objects, size, visible)?;
+    let mapped: *mut u8 = unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?.cast();
+    let is_staged = context.is_timed && draw.is_none() && dispatch.images.is_empty() && size > 0;
+    let mut on_device =
+        || allocate(&mut objects, size, vk::MemoryPropertyFlags::DEVICE_LOCAL).map(|(buffer, _)| buffer);
+    let (input, buffer, runs) =
+        if is_staged { (on_device()?, on_device()?, TIMED_RUNS) } else { (on_host, on_host, 1) };
+    let timer = context.is_timed.then(|| Timer::new(&mut objects, runs)).transpose()?;
     let mut images = Images::new(buffer);
     let sets = built.layout.bind(&mut objects, buffer, &mut images, dispatch)?;
     let pass = draw.map(|(pipeline, draw)| Pass::new(&mut objects, &mut images, pipeline, draw)).transpose()?;
@@ -70,9 +97,21 @@ pub fn submit(
             device.cmd_push_constants(commands, built.layout.handle, STAGES, 0, &push_constants);
         }
         images.upload(device, commands, &dispatch.memory)?;
-        match &pass {
+        let work = || match &pass {
             Some(pass) => pass.record(context, commands, buffer, dispatch.workgroups),
             None => device.cmd_dispatch(commands, x, y, z),
+        };
+        match &timer {
+            None => work(),
+            Some(timer) if !is_staged => timer.around(device, commands, 0, work),
+            Some(timer) => {
+                copy(device, commands, [on_host, input], size);
+                for run in 0..runs {
+                    copy(device, commands, [input, buffer], size);
+                    timer.around(device, commands, run, work);
+                }
+                copy(device, commands, [buffer, on_host], size);
+            }
         }
         images.download(device, commands);
         device.cmd_pipeline_barrier(commands, all, host, vk::DependencyFlags::empty(), &[to_host], &[], &[]);
@@ -88,5 +127,5 @@ pub fn submit(
         mapped.copy_to_nonoverlapping(dispatch.memory.as_mut_ptr(), dispatch.memory.len());
     }
     images.spread_samples(&mut dispatch.memory);
-    Ok(())
+    timer.map_or(Ok(Duration::ZERO), |timer| timer.least(context))
 }

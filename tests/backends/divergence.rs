@@ -2,7 +2,7 @@
 
 use tepui_runners::dispatch::Dispatch;
 
-/// Runs `code`, which makes `%result` from the lane number `%id`, in a wave of each size.
+/// Runs `code`, which makes `%result` from the lane number `%id`, on each machine.
 fn check(code: &str, expected: impl Fn(u32) -> u32) {
     let text = format!(
         "shader compute workgroup=(32, 1, 1)\nvar @data: storage {{u32 offset=0}} set=0 binding=0\nfn main {{\n\
@@ -13,8 +13,8 @@ fn check(code: &str, expected: impl Fn(u32) -> u32) {
     let mut dispatch = Dispatch { workgroups: [1; 3], ..Dispatch::default() };
     let range = dispatch.add_buffer(0, 0, 0, &[0; 128]);
     let wanted: Vec<u8> = (0..32).map(expected).flat_map(u32::to_le_bytes).collect();
-    for wave_size in [32, 64] {
-        assert_eq!(crate::run(&text, &dispatch, wave_size).unwrap().actual[range.clone()], wanted);
+    for machine in crate::MACHINES {
+        assert_eq!(machine.run(&text, &dispatch)[1][range.clone()], wanted);
     }
 }
 
@@ -28,7 +28,7 @@ fn a_uniform_counter_diverges_after_its_loop() {
 #[test]
 fn a_phi_of_constants_diverges_after_a_divergent_branch() {
     let code = "%low: bool = ult %id, 5\nif %low\n%early: b32 = resource 0, binding=0\n\
-                store_buffer %early, 0, 1, align=4\nelse 10\nend_if 20\n%result: b32 = phi";
+                %mine: b32 = shl %id, 2\nstore_buffer %early, %mine, 1, align=4\nelse 10\nend_if 20\n%result: b32 = phi";
     check(code, |id| if id < 5 { 10 } else { 20 });
 }
 

@@ -1,10 +1,12 @@
-//! Every ALU op, reduction and scan, at every size, on scalar and on divergent operands.
+//! Every ALU op, atomic, reduction and scan, at every size, on scalar and on divergent operands.
 
 use std::fmt::Write;
 
-use tepui_core::op::{Kind, eval};
+use tepui_core::op::{AtomicOp, Kind, eval};
 use tepui_core::{Class, Op};
 use tepui_runners::dispatch::Dispatch;
+
+use crate::{MACHINES, Machine};
 
 const INVOCATIONS: usize = 64;
 const SIZES: [u8; 4] = [8, 16, 32, 64];
@@ -76,22 +78,21 @@ fn is_close(op: Op, bits: u8, expected: u64, actual: u64) -> bool {
     (expected - actual).abs() <= tolerance || expected == actual || (expected.is_nan() && actual.is_nan())
 }
 
-fn compare(op: Op, text: &str, rows: &[[u64; 4]], is_scalar: bool, wave_size: u32, float_bits: Option<u8>) {
+fn compare(op: Op, text: &str, rows: &[[u64; 4]], is_scalar: bool, machine: Machine, float_bits: Option<u8>) {
     let mut dispatch =
         Dispatch { workgroups: [if is_scalar { INVOCATIONS as u32 } else { 1 }, 1, 1], ..Dispatch::default() };
     dispatch.add_buffer(0, 0, 0, &rows.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
-    let outcome = crate::run(text, &dispatch, wave_size).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let memories = machine.run(text, &dispatch);
     for (index, row) in rows.iter().enumerate() {
         let result = |memory: &[u8]| u64::from_le_bytes(*memory[32 * index + 24..].first_chunk().unwrap());
-        let (expected, actual) = (result(&outcome.expected), result(&outcome.actual));
+        let (expected, actual) = (result(&memories[0]), result(&memories[1]));
         let agrees = expected == actual || float_bits.is_some_and(|bits| is_close(op, bits, expected, actual));
-        assert!(agrees, "wave{wave_size}, row {index}: {row:x?} gives {actual:#x}, not {expected:#x}\n{text}");
+        assert!(agrees, "{machine:?}, row {index}: {row:x?} gives {actual:#x}, not {expected:#x}\n{text}");
     }
 }
 
-#[test]
-fn alu_ops_agree_with_their_evaluators() {
-    let mut random = fastrand::Rng::with_seed(1);
+/// Gives each op at each size, with the sizes of its operands and the text of its instruction.
+fn for_each_alu_op(mut visit: impl FnMut(Op, u8, &[u8], &str)) {
     for &op in Op::ALL.iter().filter(|op| op.is(Class::ALU)) {
         let alu = op.alu();
         let sizes: &[u8] = match alu.operands[alu.sizing_operand] {
@@ -101,31 +102,114 @@ fn alu_ops_agree_with_their_evaluators() {
             Kind::Int => &SIZES,
             _ => &[32],
         };
-        for (&size, is_scalar) in sizes.iter().flat_map(|size| [(size, true), (size, false)]) {
+        for &size in sizes {
             let bits: Vec<u8> = alu.operands.iter().map(|kind| kind.bits().unwrap_or(size)).collect();
-            let result_bits = alu.result.bits().unwrap_or(size);
-            let divides = matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod);
+            let (result, operands) =
+                (shape(alu.result.bits().unwrap_or(size)), ["%x0", "%x1", "%x2"][..bits.len()].join(", "));
+            let flags = if op.is(Class::FLOAT) { ", exact preserve" } else { "" };
+            visit(op, size, &bits, &format!("%result: {result} = {} {operands}{flags}", op.name()));
+        }
+    }
+}
+
+pub fn float_shaders() -> Vec<String> {
+    let mut shaders = Vec::new();
+    for_each_alu_op(|op, size, bits, body| {
+        shaders.extend(op.is(Class::FLOAT).then(|| shader(bits, op.alu().result.bits().unwrap_or(size), false, body)));
+    });
+    shaders
+}
+
+#[test]
+fn alu_ops_agree_with_their_evaluators() {
+    check_alu_ops(&MACHINES);
+}
+
+pub fn check_alu_ops(machines: &[Machine]) {
+    let mut random = fastrand::Rng::with_seed(1);
+    for_each_alu_op(|op, size, bits, body| {
+        let (alu, divides) = (op.alu(), matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod));
+        let result_bits = alu.result.bits().unwrap_or(size);
+        for is_scalar in [true, false] {
             let rows = [(); INVOCATIONS].map(|()| {
                 let mut row = [0; 4];
-                for (index, (&kind, &bits)) in alu.operands.iter().zip(&bits).enumerate() {
+                for (index, (&kind, &bits)) in alu.operands.iter().zip(bits).enumerate() {
                     row[index] = operand(&mut random, op, kind, bits);
                 }
                 row[1] |= u64::from(divides && row[1] & eval::mask(size) == 0);
                 row
             });
-            let operands = ["%x0", "%x1", "%x2"][..bits.len()].join(", ");
-            let body = format!("%result: {} = {} {operands}, exact preserve", shape(result_bits), op.name());
-            let body = if op.is(Class::FLOAT) { &body } else { body.trim_end_matches(", exact preserve") };
-            let text = shader(&bits, result_bits, is_scalar, body);
-            for wave_size in [32, 64] {
-                compare(op, &text, &rows, is_scalar, wave_size, alu.result.is_float().then_some(result_bits));
+            let text = shader(bits, result_bits, is_scalar, body);
+            // Only RDNA has a scalar unit.
+            for &machine in machines.iter().filter(|machine| !is_scalar || matches!(machine, Machine::Wave(_))) {
+                compare(op, &text, &rows, is_scalar, machine, alu.result.is_float().then_some(result_bits));
             }
+        }
+    });
+}
+
+#[test]
+fn exponents_are_taken_apart_and_put_together_at_every_edge_on_ptx() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for (op, bits) in
+        [Op::Ldexp, Op::FrexpMantissa, Op::FrexpExponent].into_iter().flat_map(|op| [16, 32, 64].map(|bits| (op, bits)))
+    {
+        let (result, operands) =
+            (op.alu().result.bits().unwrap_or(bits), if op == Op::Ldexp { "%x0, %x1" } else { "%x0" });
+        let text = shader(
+            &[bits, 32],
+            result,
+            false,
+            &format!("%result: b{result} = {} {operands}, exact preserve", op.name()),
+        );
+        let reach = [45, 300, 2200][usize::from(bits / 32)];
+        for _ in 0..20 {
+            let rows = [(); INVOCATIONS].map(|()| {
+                let any = (random.u64(..) & eval::mask(bits)) >> random.u8(..bits).saturating_sub(bits / 2);
+                let x = if random.u8(..8) == 0 { operand(&mut random, Op::FAdd, Kind::Float, bits) } else { any };
+                [x, random.i64(-reach..reach) as u64, 0, 0]
+            });
+            compare(op, &text, &rows, false, Machine::Ptx, (op != Op::FrexpExponent).then_some(bits));
+        }
+    }
+}
+
+#[test]
+fn atomics_of_every_size_agree_with_the_interpreter_on_ptx() {
+    check_atomics(&[Machine::Ptx]);
+}
+
+/// Each lane has a place of its own. The result mixes what the atomic gives with what it leaves.
+pub fn check_atomics(machines: &[Machine]) {
+    let mut random = fastrand::Rng::with_seed(3);
+    let atomics = (0..).map_while(AtomicOp::from_repr).flat_map(|atomic| [16, 32, 64].map(|bits| (atomic, bits)));
+    for (atomic, bits) in atomics {
+        let op = atomic.arithmetic().unwrap_or(Op::IAdd);
+        let (name, is_float) = (<&str>::from(atomic), op.is(Class::FLOAT));
+        let expected = if atomic == AtomicOp::CompareExchange { "%x2, " } else { "" };
+        let mut value =
+            || if is_float { eval::encode_float(random.f64() - 0.5, bits) } else { random.u64(..4).wrapping_sub(2) };
+        let rows = [(); INVOCATIONS].map(|()| [value(), value(), value(), 0]);
+        for (memory, place) in [("buffer", "%rows, %start"), ("shared", "%start")] {
+            let body = format!(
+                "store_{memory} {place}, %x0, align=8
+                 %old: b{bits} = atomic_{memory} {place}, %x1, {expected}op={name} align=8
+                 %new: b{bits} = load_{memory} {place}, align=8 volatile
+                 %triple: b{bits} = imul %old, 3u{bits}
+                 %result: b{bits} = iadd %triple, %new"
+            );
+            let text = shader(&[bits; 3], bits, false, &body).replace("keep_denormals=112", "shared=2048");
+            machines.iter().for_each(|&machine| compare(op, &text, &rows, false, machine, None));
         }
     }
 }
 
 #[test]
 fn reductions_and_scans_count_only_active_lanes() {
+    check_reductions(&MACHINES);
+}
+
+pub fn check_reductions(machines: &[Machine]) {
     use Op::*;
     let mut random = fastrand::Rng::with_seed(2);
     let kinds = [
@@ -148,8 +232,9 @@ fn reductions_and_scans_count_only_active_lanes() {
                 "if %x1\n%total: b{bits} = {kind} op={}\nelse %total\nend_if %x0\n%result: b{bits} = phi",
                 op.name()
             );
-            for wave_size in [32, 64] {
-                compare(op, &shader(&[bits, 1], bits, false, &body), &rows, false, wave_size, None);
+            let all_active = rows.map(|[x, ..]| [x, u64::MAX, 0, 0]);
+            for (&machine, rows) in machines.iter().flat_map(|machine| [(machine, &rows), (machine, &all_active)]) {
+                compare(op, &shader(&[bits, 1], bits, false, &body), rows, false, machine, None);
             }
         }
     }

@@ -68,7 +68,6 @@ impl Emitter<'_> {
     pub(super) fn control(&mut self, position: usize, inst: Inst, op: Op) -> Result<()> {
         let code = self.code;
         match op {
-            Op::Phi if code.shape(inst).components > 1 => return Err(self.unlowered(inst)),
             Op::Phi => {}
             Op::Block | Op::If | Op::Loop => self.open(position, inst, op)?,
             Op::Break => self.leave(inst),
@@ -179,13 +178,17 @@ impl Emitter<'_> {
     /// Copies values to the phis after a marker, all at once.
     fn feed(&mut self, marker: usize, values: &[Def]) {
         self.copies.clear();
-        for (phi, &def) in self.code.insts()[marker + 1..].iter().zip(values) {
-            let (to, mut from) = (self.values[phi.index()], self.component(def, 0));
+        let code = self.code;
+        let pairs = code.insts()[marker + 1..].iter().zip(values);
+        for (phi, def, index) in
+            pairs.flat_map(|(&phi, &def)| (0..code.shape(def).components).map(move |at| (phi, def, at)))
+        {
+            let (to, mut from) = (self.component(phi.def(), index.into()), self.component(def, index.into()));
             if to == from {
                 continue;
             }
             // These ops have no registers but those of phis, or of other values, so an earlier copy may overwrite them.
-            if !self.copies.is_empty() && matches!(self.code.op(def), Op::Phi | Op::Extract | Op::Descriptor) {
+            if !self.copies.is_empty() && matches!(code.op(def), Op::Phi | Op::Vec | Op::Extract | Op::Descriptor) {
                 let saved = self.text.register(from.bits());
                 self.text.copy(saved, from);
                 from = saved;

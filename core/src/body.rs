@@ -117,6 +117,12 @@ impl Operands {
         &mut self.pool[span.start as usize..span.end as usize]
     }
 
+    /// How many there are in all the lists, those that have been replaced included.
+    #[inline]
+    pub fn total(&self) -> usize {
+        self.pool.len()
+    }
+
     /// Gives a row a new list, of any length.
     pub fn set(&mut self, row: impl Row, operands: &[Def]) {
         self.spans[row.into()] = self.append(operands);

@@ -52,6 +52,8 @@ pub struct Divergence {
 
 /// A loop that still changes after this many walks is assumed to be as divergent as can be, which bounds the time.
 const ROUNDS: u8 = 6;
+/// So is every loop once the function has been walked this often over, as nested loops multiply their rounds.
+const WALKS: usize = 16;
 
 #[derive(Debug)]
 struct Frame {
@@ -85,7 +87,9 @@ impl Divergence {
         lanes.clear();
         lanes.resize(constructs.len(), Lanes::default());
         frames.clear();
-        let (mut walk, mut position) = (Walk { code, constructs, holdings, lanes, frames, next_construct: 0 }, 0);
+        let (budget, mut position) = (WALKS * code.insts().len(), 0);
+        let mut walk =
+            Walk { code, constructs, holdings, lanes, frames, next_construct: 0, loops: 0, budget, is_stale: false };
         while let Some(&inst) = code.insts().get(position) {
             position += 1;
             let op = code.op(inst);
@@ -107,6 +111,12 @@ pub struct Walk<'a> {
     lanes: &'a mut [Lanes],
     frames: &'a mut Vec<Frame>,
     next_construct: usize,
+    /// How many loops are open.
+    loops: u32,
+    /// How many more instructions may be walked again. Once there are none, only the outermost loop is repeated.
+    budget: usize,
+    /// Whether an inner loop is waiting for that.
+    is_stale: bool,
 }
 
 impl Walk<'_> {
@@ -122,7 +132,7 @@ impl Walk<'_> {
 
     /// The rule relies on something that a later instruction of an open loop may [make untrue](Self::retract).
     pub fn assume(&mut self) {
-        self.frames.iter_mut().for_each(|frame| frame.has_assumed = true);
+        self.frames.iter_mut().rev().take_while(|frame| !frame.has_assumed).for_each(|frame| frame.has_assumed = true);
     }
 
     /// The open loops in which something was [assumed](Self::assume) are walked again.
@@ -142,6 +152,7 @@ impl Walk<'_> {
                 let has_waiting = lanes.diverge && op != Op::Block;
                 self.frames.push(Frame { index, has_waiting, is_stale: false, has_assumed: false });
                 if op == Op::Loop {
+                    self.loops += 1;
                     self.feed_phis(self.constructs[index].start, code.operands(inst), Holding::Scalar);
                 }
             }
@@ -185,10 +196,13 @@ impl Walk<'_> {
 
     fn end_loop(&mut self, inst: Inst) -> Option<usize> {
         let Frame { index, is_stale, .. } = self.frames.pop().expect("markers are balanced");
-        let start = self.constructs[index].start;
-        let floor = if self.lanes[index].rounds >= ROUNDS { Holding::Divergent } else { Holding::Scalar };
-        let code = self.code;
-        (self.feed_phis(start, code.operands(inst), floor) || is_stale).then(|| {
+        let (Construct { start, end, .. }, code) = (self.constructs[index], self.code);
+        let is_hasty = self.lanes[index].rounds >= ROUNDS || self.budget == 0;
+        let floor = if is_hasty { Holding::Divergent } else { Holding::Scalar };
+        self.loops -= 1;
+        self.is_stale |= self.feed_phis(start, code.operands(inst), floor) || is_stale;
+        ((self.budget > 0 || self.loops == 0) && std::mem::take(&mut self.is_stale)).then(|| {
+            self.budget = self.budget.saturating_sub(end - start);
             self.lanes[index].rounds = self.lanes[index].rounds.saturating_add(1);
             self.next_construct = index;
             start

@@ -5,7 +5,7 @@ use bevy_ecs::system::SystemParam;
 
 use crate::body::{BodyMut, BodyMutItem, BodyMutReadOnlyItem};
 use crate::shader::{FloatControls, Functions};
-use crate::{Body, Builder, Class, Def, Flags, FunctionId, Inst, Op, Progress, Result, View};
+use crate::{Body, Builder, Class, Def, Flags, FunctionId, Inst, Op, Progress, Result, View, limits};
 
 /// What becomes of an instruction in [`Rewriter::edit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +74,7 @@ impl<'s> Rewriter<'_, 's> {
         let b = &mut *self.builder;
         b.clear(*self.shader.1);
         let outcome = build(b, &Sources { functions: &self.shader.0, bodies: &self.bodies })?;
+        b.check_size()?;
         b.finish();
         self.bodies.get_mut(self.shader.0.entity(function)).expect("a function entity").swap(&mut b.body);
         Ok(outcome)
@@ -138,6 +139,9 @@ impl Scratch {
                 continue;
             }
             let rows = b.rows() as u32;
+            if rows as usize > limits::INSTRUCTIONS {
+                b.check_size()?;
+            }
             b.float_flags = b.flags(inst) & (Flags::EXACT | Flags::PRESERVE);
             if !b.body.order.lines.is_empty() {
                 b.set_line(b.line(inst));

@@ -41,6 +41,10 @@ pub struct Scratch {
     carriers: Vec<Def>,
     /// The functions to be built, as places in [`Module::functions`].
     pub reached: Vec<u32>,
+    /// The constructs being read, outermost first.
+    pub open: Vec<crate::function::Open>,
+    /// The values of phis that have many, by the phi's position and the parent.
+    pub edges: rustc_hash::FxHashMap<(u32, Id), Id>,
     pub cases: crate::function::Cases,
     /// The words of the verbatim op being read.
     pub template: Vec<tepui_core::shader::verbatim::Word>,
@@ -59,6 +63,10 @@ impl<'a> Reader<'a> {
     ) -> Reader<'a> {
         scratch.stack.clear();
         scratch.carriers.clear();
+        scratch.open.clear();
+        if !scratch.edges.is_empty() {
+            scratch.edges = Default::default();
+        }
         scratch.cases.clear();
         m.leaves.clear();
         Reader { b, m, types, variables, derefs, scratch, words, position: 0, returns: None }

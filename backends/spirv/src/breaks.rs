@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy_ecs::prelude::*;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::{Templates, Verbatim};
-use tepui_core::{Builder, Class, Copier, Def, Error, FunctionId, Label, Op, Progress, Rewriter, View, limits};
+use tepui_core::{Builder, Class, Copier, Def, Error, FunctionId, Label, Op, Progress, Rewriter, View};
 
 use crate::structure::{Structure, follows_terminator};
 
@@ -33,7 +33,7 @@ pub fn spirv_lower_breaks(
     for round in 0..ROUNDS {
         structure.analyse(&rewriter.body(FunctionId::ENTRY).tables(), &kept.templates);
         if !lowering.find_stops(&structure) {
-            return Ok(round > 0);
+            return structure.check_depth().map(|()| round > 0);
         }
         rewriter.build(FunctionId::ENTRY, |b, sources| {
             lowering.copy(b, &sources.get(FunctionId::ENTRY).tables(), &structure, &kept.templates)
@@ -75,7 +75,7 @@ impl Lowering {
         self.copier.start(source);
         self.labels.clear();
         self.labels.resize(structure.constructs.len(), None);
-        let (mut position, mut inside, mut operands) = (0, 0, 0);
+        let (mut position, mut inside) = (0, 0);
         while let Some(&inst) = source.insts().get(position) {
             let op = source.op(inst);
             if !op.is(Class::CONTROL) {
@@ -113,10 +113,7 @@ impl Lowering {
                 }
                 _ => {}
             }
-            operands += self.values.len();
-            if operands.max(b.rows()) > limits::INSTRUCTIONS {
-                return Err(Error::Limit(format!("lowering breaks takes over {} values", limits::INSTRUCTIONS)));
-            }
+            b.check_size()?;
             if !b.is_reachable() {
                 position = source.region_end(position);
             }

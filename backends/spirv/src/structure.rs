@@ -4,7 +4,10 @@ use bevy_ecs::prelude::*;
 use rspirv::spirv::Op as Spv;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::Templates;
-use tepui_core::{Class, Flags, Inst, Op, View};
+use tepui_core::{Class, Error, Flags, Inst, Op, Result, View};
+
+/// One of SPIR-V's universal limits.
+const DEEPEST: usize = 1023;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -178,6 +181,21 @@ impl Structure {
                 }
             }
         }
+    }
+
+    /// Fails if inlining has made the constructs nest deeper than a module's may.
+    pub fn check_depth(&self) -> Result<()> {
+        if self.constructs.len() <= DEEPEST {
+            return Ok(());
+        }
+        let mut depths = vec![0; self.constructs.len()];
+        for (number, &Construct { role, parent, .. }) in self.constructs.iter().enumerate() {
+            depths[number] = depths[parent] + usize::from(matches!(role, Role::If | Role::Loop | Role::Switch));
+            if depths[number] > DEEPEST {
+                return Err(Error::Limit(format!("SPIR-V nests at most {DEEPEST} constructs")));
+            }
+        }
+        Ok(())
     }
 
     /// The construct that a break leaves first on its way to its target. SPIR-V can leave the innermost loop or go to

@@ -37,10 +37,14 @@ struct Frame {
 pub(super) struct State {
     pub(super) reachable: bool,
     pub(super) scope: u32,
+    /// How many frames the breaks so far have left, in all.
+    pub(super) crossings: usize,
     /// The scope that holds everything outside the frames.
     base_scope: u32,
     open: Vec<bool>,
     frames: Vec<Frame>,
+    /// The frames that have a marker, in order.
+    marked: Vec<usize>,
     /// Each break, and the one before it to the same frame.
     breaks: Vec<(Inst, Option<u32>)>,
     saved: Vec<Def>,
@@ -59,6 +63,8 @@ impl State {
         self.open.clear();
         self.open.push(true);
         self.frames.clear();
+        self.marked.clear();
+        self.crossings = 0;
         self.breaks.clear();
         self.saved.clear();
         self.outer_scopes.clear();
@@ -75,8 +81,7 @@ impl State {
     }
 
     fn update_scope(&mut self) {
-        let innermost = self.frames.iter().rev().find(|frame| frame.opener.is_some());
-        self.scope = innermost.map_or(self.base_scope, |frame| frame.scope);
+        self.scope = self.marked.last().map_or(self.base_scope, |&frame| self.frames[frame].scope);
     }
 
     fn save(&mut self, values: &[Def]) -> Range<usize> {
@@ -88,6 +93,7 @@ impl State {
         let frame = self.frames.pop().expect("an open construct");
         if frame.opener.is_some() {
             self.open[frame.scope as usize] = false;
+            self.marked.pop();
             self.update_scope();
         }
         frame
@@ -176,8 +182,9 @@ impl Builder {
             return;
         }
         let target = target.0 as usize;
-        let inner = self.control.frames[target + 1..].iter().find_map(|frame| frame.opener);
-        if known.is_some() && inner.is_none() && self.control.frames[target].kind == Kind::Block {
+        self.control.crossings += self.control.frames.len() - target;
+        let is_innermost = self.control.marked.last().is_none_or(|&frame| frame <= target);
+        if known.is_some() && is_innermost && self.control.frames[target].kind == Kind::Block {
             // Nothing between here and the end of the block runs, so this is falling through.
             self.control.frames[target].fallthrough = Some(self.control.save(values));
             self.control.reachable = false;
@@ -185,7 +192,7 @@ impl Builder {
         }
         let opener = match self.control.frames[target].opener {
             Some((opener, _)) => opener,
-            None => self.open_block(target, inner.map_or(self.insts().len(), |(_, position)| position)),
+            None => self.open_block(target),
         };
         let start = self.control.saved.len();
         self.control.saved.push(condition);
@@ -226,6 +233,7 @@ impl Builder {
                 } else {
                     // The first arm leaves, so the second can follow the `if` and keep its values in scope.
                     self.control.top().opener = None;
+                    self.control.marked.pop();
                     self.control.update_scope();
                     if !self.fuse_break(position, condition) {
                         self.close_region(Op::Else, &[]);
@@ -357,6 +365,7 @@ impl Builder {
         if opener.is_some() {
             scope = self.control.new_scope();
             self.control.scope = scope;
+            self.control.marked.push(self.control.frames.len());
         }
         self.control.frames.push(Frame { kind, opener, scope, middle: None, last_break: None, fallthrough: None });
         Label(self.control.frames.len() as u32 - 1)
@@ -376,7 +385,11 @@ impl Builder {
     }
 
     /// Gives a block its marker, as late as its first break allows, so that what came before stays in scope after it.
-    fn open_block(&mut self, frame: usize, position: usize) -> Inst {
+    fn open_block(&mut self, frame: usize) -> Inst {
+        let place = self.control.marked.partition_point(|&marked| marked < frame);
+        let inner = self.control.marked.get(place).and_then(|&inner| self.control.frames[inner].opener);
+        let position = inner.map_or(self.insts().len(), |(_, position)| position);
+        self.control.marked.insert(place, frame);
         let opener = self.add_row(Op::Block, Shape::VOID, &[], 0, Flags::empty(), 0);
         self.body.order.insts.insert(position, opener);
         for inner in &mut self.control.frames[frame + 1..] {

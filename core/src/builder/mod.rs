@@ -22,7 +22,7 @@ pub use vector::Components;
 use crate::body::{SourceLine, Tables};
 use crate::op::{Attr, eval};
 use crate::shader::FloatControls;
-use crate::{Body, Class, Def, Flags, Inst, Op, Shape, View};
+use crate::{Body, Class, Def, Error, Flags, Inst, Op, Result, Shape, View, limits};
 
 /// Appends to a function. A [`Rewriter`](crate::Rewriter) lends it to a system, loaded with that function's tables.
 ///
@@ -90,6 +90,29 @@ impl Builder {
             waiting.extend(anchored.map(|&(_, inserted)| inserted));
         }
         self.body.order.insts.append(&mut waiting);
+    }
+
+    /// Fails if the function is past a [limit](limits). Whatever can multiply code calls this as it goes.
+    #[inline]
+    pub fn check_size(&self) -> Result<()> {
+        let is_within = self.rows() <= limits::INSTRUCTIONS
+            && self.body.operands.total() <= limits::OPERANDS
+            && self.control.crossings <= limits::CROSSINGS
+            && self.depth() <= limits::NESTING;
+        if is_within { Ok(()) } else { Err(self.excess()) }
+    }
+
+    #[cold]
+    fn excess(&self) -> Error {
+        Error::Limit(if self.depth() > limits::NESTING {
+            format!("control flow nests over {} constructs", limits::NESTING)
+        } else if self.control.crossings > limits::CROSSINGS {
+            format!("the breaks of a function leave more than {} constructs in all", limits::CROSSINGS)
+        } else if self.rows() > limits::INSTRUCTIONS {
+            format!("a function has more than {} instructions", limits::INSTRUCTIONS)
+        } else {
+            format!("a function has more than {} operands", limits::OPERANDS)
+        })
     }
 
     /// Builds any instruction but a control marker, and returns its value or a simpler equal one.

@@ -34,8 +34,6 @@ pub struct Block {
     pub is_read: bool,
     /// While a construct is open that ends just before this block: the way out of it.
     pub exit: Option<Label>,
-    /// The pair of operands in which a phi last had the wanted parent. Edges tend to come in the phis' order.
-    pub last_parent: u32,
     /// For the search for fall-through: the last case to reach this block, and the case that it starts.
     pub seen_from: u32,
     pub case: Option<u32>,
@@ -123,7 +121,6 @@ impl Reader<'_> {
                         is_loop_header,
                         is_read: false,
                         exit: None,
-                        last_parent: 0,
                         seen_from: 0,
                         case: None,
                     });

@@ -1,55 +1,106 @@
 //! Turns blocks and branches into structured control flow.
 //!
 //! Each construct is wrapped in a block of the IR, so that any branch to its merge or continue target is a break.
-//! The values that an edge gives to its target's phis travel on the reader's stack, above some `base`.
+//! The values that an edge gives to its target's phis travel on the reader's stack. Open constructs are kept in a list,
+//! so nesting takes no room on the thread's stack.
 
 use rspirv::spirv::{LoopControl, Op as Spv};
 use tepui_core::shader::Stage;
-use tepui_core::{Def, Flags, Label, Op, Shape, View, limits};
+use tepui_core::{Def, Flags, Label, Op, Shape};
 
+use super::switch::Switch;
 use crate::error::Result;
-use crate::instruction::Instruction;
+use crate::instruction::{Id, Instruction};
 use crate::reader::Reader;
 
+/// A phi with more edges than this gets an index.
+const MOST_SEARCHED_EDGES: usize = 32;
+
+/// Code from a block, whose phi values are on the stack, until control reaches `stop` or can go no further. The values
+/// for the phis of `stop` are then on the stack.
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub block: u32,
+    pub stop: Option<u32>,
+}
+
+/// A construct, and which part of it is being read. `outer` is the way out that a block had before it.
+#[derive(Clone, Copy)]
+pub enum Open {
+    Then { from: u32, otherwise: u32, stop: Option<u32> },
+    Else { from: u32, stop: Option<u32> },
+    Selection { merge: u32, outer: Option<Label>, stop: Option<u32> },
+    Body { header: u32, latch: u32, outer: Option<Label> },
+    Loop { merge: u32, outer: Option<Label>, stop: Option<u32> },
+    Case(Switch),
+}
+
 impl<'a> Reader<'a> {
-    /// Reads from `block`, whose phi values are above `base`, until control reaches `stop` or can go no further.
-    /// The values for the phis of `stop` are then above `base`.
-    pub(super) fn read_region(&mut self, mut block: u32, base: usize, stop: Option<u32>) -> Result {
-        if self.b.depth() > limits::NESTING {
-            too_large!("control flow nests over {} constructs", limits::NESTING);
-        }
-        while self.b.is_reachable() {
-            if Some(block) == stop {
-                return Ok(());
+    /// Reads the blocks of a function.
+    pub(super) fn read_blocks(&mut self, first: u32) -> Result {
+        let mut region = Region { block: first, stop: None };
+        loop {
+            if self.b.is_reachable() && Some(region.block) != region.stop {
+                let info = &mut self.m.blocks[region.block as usize];
+                let Some(label) = info.exit else {
+                    let was_read = std::mem::replace(&mut info.is_read, true);
+                    ensure!(!was_read, "control flow into %{} is not structured", info.label);
+                    region = if info.is_loop_header { self.begin_loop(region)? } else { region };
+                    region = self.read_block(region)?;
+                    continue;
+                };
+                self.b.break_to(label, &self.scratch.stack);
             }
-            let info = &mut self.m.blocks[block as usize];
-            if let Some(label) = info.exit {
-                self.b.break_to(label, &self.scratch.stack[base..]);
-                break;
+            if !self.b.is_reachable() {
+                self.scratch.stack.clear();
             }
-            ensure!(!std::mem::replace(&mut info.is_read, true), "control flow into %{} is not structured", info.label);
-            block =
-                if info.is_loop_header { self.read_loop(block, base)? } else { self.read_block(block, base, stop)? };
+            let Some(open) = self.scratch.open.pop() else { return Ok(()) };
+            region = self.go_on(open)?;
         }
-        self.scratch.stack.truncate(base);
-        Ok(())
     }
 
-    /// Follows an edge, and reads on from there like [`read_region`](Self::read_region).
-    pub(super) fn read_edge(&mut self, from: u32, to: u32, stop: Option<u32>) -> Result {
-        let base = self.scratch.stack.len();
-        self.push_edge(from, to)?;
-        self.read_region(to, base, stop)
+    /// Goes on with a construct after one of its regions.
+    fn go_on(&mut self, open: Open) -> Result<Region> {
+        Ok(match open {
+            Open::Then { from, otherwise, stop } => {
+                self.begin_else();
+                self.scratch.open.push(Open::Else { from, stop });
+                self.follow_edge(from, otherwise, stop)?
+            }
+            Open::Else { from, stop } => {
+                self.end_if();
+                Region { block: stop.unwrap_or(from), stop }
+            }
+            Open::Selection { merge, outer, stop } => {
+                self.set_exit(merge, outer);
+                self.end_block();
+                Region { block: merge, stop }
+            }
+            Open::Body { header, latch, outer } => {
+                self.set_exit(latch, outer);
+                self.end_block();
+                Region { block: latch, stop: Some(header) }
+            }
+            Open::Loop { merge, outer, stop } => {
+                self.set_exit(merge, outer);
+                self.b.end_loop(&self.scratch.stack);
+                self.take_results();
+                Region { block: merge, stop }
+            }
+            Open::Case(switch) => self.end_case(switch)?,
+        })
     }
 
-    /// Reads a block and any selection that it heads. Returns where control goes on, with that block's phi values.
-    fn read_block(&mut self, block: u32, base: usize, stop: Option<u32>) -> Result<u32> {
-        self.bind_phis(block, base)?;
+    pub(super) fn follow_edge(&mut self, from: u32, to: u32, stop: Option<u32>) -> Result<Region> {
+        self.push_edge(from, to).map(|()| Region { block: to, stop })
+    }
+
+    /// Reads a block, and opens any selection that it heads.
+    fn read_block(&mut self, region @ Region { block, stop }: Region) -> Result<Region> {
+        self.bind_phis(block)?;
         let info = self.m.blocks[block as usize];
         self.read_instructions(info.body as usize, info.merge as usize)?;
-        if self.b.rows() > limits::INSTRUCTIONS {
-            too_large!("a function has at most {} instructions", limits::INSTRUCTIONS);
-        }
+        self.b.check_size()?;
         let merge = match info.merge != info.terminator && !info.is_loop_header {
             true => Some(self.fetch(info.merge as usize)?.word(1).and_then(|label| self.target(block, label))?),
             false => None,
@@ -59,17 +110,13 @@ impl<'a> Reader<'a> {
             (Spv::Branch | Spv::BranchConditional | Spv::Switch, Some(merge)) => {
                 let label = self.b.begin_block();
                 let outer = self.set_exit(merge, Some(label));
-                if i.is(Spv::Switch) {
-                    self.read_switch(i, block, merge, base)?;
-                } else {
-                    let next = self.read_branch(i, block, base, Some(merge), true)?;
-                    self.read_region(next, base, Some(merge))?;
+                self.scratch.open.push(Open::Selection { merge, outer, stop });
+                match i.is(Spv::Switch) {
+                    true => self.begin_switch(i, block, merge),
+                    false => self.read_branch(i, block, Some(merge), true),
                 }
-                self.set_exit(merge, outer);
-                self.end_block(base);
-                Ok(merge)
             }
-            (Spv::Branch | Spv::BranchConditional, None) => self.read_branch(i, block, base, stop, false),
+            (Spv::Branch | Spv::BranchConditional, None) => self.read_branch(i, block, stop, false),
             (Spv::Switch, None) => bail!("a switch has no merge block"),
             // Going on after the selection spares a way out. What a helper then computes is not defined.
             (Spv::Kill | Spv::TerminateInvocation, _)
@@ -79,28 +126,21 @@ impl<'a> Reader<'a> {
             {
                 let demotes = self.m.kill_demotes && i.is(Spv::Kill);
                 self.end_invocation(if demotes { Op::Demote } else { Op::Terminate })?;
-                self.for_each_phi(merge, |r, phi| {
-                    r.for_each_leaf(r.m.ty(phi.word(1)?)?, &mut |r, leaf| {
-                        let anything = r.b.undef(r.m[leaf].shape);
-                        r.scratch.stack.push(anything);
-                    })
-                })?;
-                Ok(merge)
+                self.push_undefined_edge(merge).map(|()| Region { block: merge, stop })
             }
-            (op, _) => self.read_return(op, i).map(|()| block),
+            (op, _) => self.read_return(op, i).map(|()| region),
         }
     }
 
-    fn read_branch(&mut self, i: Instruction, from: u32, base: usize, stop: Option<u32>, selects: bool) -> Result<u32> {
+    fn read_branch(&mut self, i: Instruction, from: u32, stop: Option<u32>, selects: bool) -> Result<Region> {
         if i.is(Spv::Branch) {
-            let to = self.target(from, i.word(1)?)?;
-            return self.push_edge(from, to).map(|()| to);
+            return self.follow_edge(from, self.target(from, i.word(1)?)?, stop);
         }
         let [condition, then, otherwise] = i.operands()?;
         let condition = self.shaped(condition, Shape::BOOL)?;
         let (then, otherwise) = (self.target(from, then)?, self.target(from, otherwise)?);
         if then == otherwise {
-            return self.push_edge(from, then).map(|()| then);
+            return self.follow_edge(from, then, stop);
         }
         let exit = |block: u32| self.m.blocks[block as usize].exit;
         let early_exit = |block: u32| exit(block).filter(|_| Some(block) != stop);
@@ -111,25 +151,21 @@ impl<'a> Reader<'a> {
             (_, _, _, Some(label)) if !selects => (label, false),
             _ => {
                 self.b.begin_if(condition);
-                self.read_edge(from, then, stop)?;
-                self.begin_else(base);
-                self.read_edge(from, otherwise, stop)?;
-                self.end_if(base);
-                return Ok(stop.unwrap_or(from));
+                self.scratch.open.push(Open::Then { from, otherwise, stop });
+                return self.follow_edge(from, then, stop);
             }
         };
         let (condition, leaving, staying) =
             if leaves_if_true { (condition, then, otherwise) } else { (self.b.not(condition), otherwise, then) };
         self.break_along(from, leaving, label, condition)?;
-        self.push_edge(from, staying).map(|()| staying)
+        self.follow_edge(from, staying, stop)
     }
 
     /// Where the condition holds, takes an edge to the block that follows `label`.
     pub(super) fn break_along(&mut self, from: u32, to: u32, label: Label, condition: Def) -> Result {
-        let base = self.scratch.stack.len();
         self.push_edge(from, to)?;
-        self.b.break_if(label, condition, &self.scratch.stack[base..]);
-        self.scratch.stack.truncate(base);
+        self.b.break_if(label, condition, &self.scratch.stack);
+        self.scratch.stack.clear();
         Ok(())
     }
 
@@ -159,8 +195,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Reads a loop, and returns its merge block.
-    fn read_loop(&mut self, header: u32, base: usize) -> Result<u32> {
+    /// Opens a loop, and returns its body.
+    fn begin_loop(&mut self, Region { block: header, stop }: Region) -> Result<Region> {
         let [merge, latch, control] = self.fetch(self.m.blocks[header as usize].merge as usize)?.operands()?;
         let (merge, latch) = (self.target(header, merge)?, self.target(header, latch)?);
         ensure!(merge != latch && merge != header, "a loop's merge block is part of it");
@@ -169,20 +205,14 @@ impl<'a> Reader<'a> {
         hints.set(Flags::UNROLL, control.contains(LoopControl::UNROLL));
         hints.set(Flags::DONT_UNROLL, control.contains(LoopControl::DONT_UNROLL));
 
-        let label = self.b.begin_loop(&self.scratch.stack[base..], hints);
-        self.take_results(base);
-        let outer_merge = self.set_exit(merge, Some(label));
+        let label = self.b.begin_loop(&self.scratch.stack, hints);
+        self.take_results();
+        let outer = self.set_exit(merge, Some(label));
+        self.scratch.open.push(Open::Loop { merge, outer, stop });
         let body = self.b.begin_block();
-        let outer_latch = self.set_exit(latch, Some(body));
-        let next = self.read_block(header, base, Some(latch))?;
-        self.read_region(next, base, Some(latch))?;
-        self.set_exit(latch, outer_latch);
-        self.end_block(base);
-        self.read_region(latch, base, Some(header))?;
-        self.set_exit(merge, outer_merge);
-        self.b.end_loop(&self.scratch.stack[base..]);
-        self.take_results(base);
-        Ok(merge)
+        let outer = self.set_exit(latch, Some(body));
+        self.scratch.open.push(Open::Body { header, latch, outer });
+        Ok(Region { block: header, stop: Some(latch) })
     }
 
     /// Returns the way out that the block had before.
@@ -190,23 +220,23 @@ impl<'a> Reader<'a> {
         std::mem::replace(&mut self.m.blocks[block as usize].exit, label)
     }
 
-    pub(super) fn end_block(&mut self, base: usize) {
-        self.b.end_block(&self.scratch.stack[base..]);
-        self.take_results(base);
+    pub(super) fn end_block(&mut self) {
+        self.b.end_block(&self.scratch.stack);
+        self.take_results();
     }
 
-    pub(super) fn begin_else(&mut self, base: usize) {
-        self.b.begin_else(&self.scratch.stack[base..]);
-        self.scratch.stack.truncate(base);
+    pub(super) fn begin_else(&mut self) {
+        self.b.begin_else(&self.scratch.stack);
+        self.scratch.stack.clear();
     }
 
-    pub(super) fn end_if(&mut self, base: usize) {
-        self.b.end_if(&self.scratch.stack[base..]);
-        self.take_results(base);
+    pub(super) fn end_if(&mut self) {
+        self.b.end_if(&self.scratch.stack);
+        self.take_results();
     }
 
-    fn take_results(&mut self, base: usize) {
-        self.scratch.stack.truncate(base);
+    fn take_results(&mut self) {
+        self.scratch.stack.clear();
         self.scratch.stack.extend(self.b.results().iter().copied());
     }
 
@@ -219,21 +249,39 @@ impl<'a> Reader<'a> {
         let parent = self.m.blocks[from as usize].label;
         self.for_each_phi(to, |r, phi| {
             let (pairs, _) = phi.rest(3).as_chunks::<2>();
-            let last = &mut r.m.blocks[to as usize].last_parent;
-            let start = (*last as usize).min(pairs.len());
-            let Some(found) = (start..pairs.len()).chain((0..start).rev()).find(|&pair| pairs[pair][1] == parent)
-            else {
-                bail!("there is no value for the edge from %{parent}");
+            let value = match pairs.len() <= MOST_SEARCHED_EDGES {
+                true => pairs.iter().find(|pair| pair[1] == parent).map(|pair| pair[0]),
+                false => r.look_up_edge(pairs, parent),
             };
-            *last = found as u32;
-            r.push_leaves(pairs[found][0], r.m.ty(phi.word(1)?)?)
+            let Some(value) = value else { bail!("there is no value for the edge from %{parent}") };
+            r.push_leaves(value, r.m.ty(phi.word(1)?)?)
+        })?;
+        Ok(self.b.check_size()?)
+    }
+
+    /// The value that the phi being read has for a parent.
+    #[cold]
+    fn look_up_edge(&mut self, pairs: &[[Id; 2]], parent: Id) -> Option<Id> {
+        let (edges, phi) = (&mut self.scratch.edges, self.position as u32);
+        if !edges.contains_key(&(phi, parent)) {
+            edges.extend(pairs.iter().map(|&[value, parent]| ((phi, parent), value)));
+        }
+        edges.get(&(phi, parent)).copied()
+    }
+
+    pub(super) fn push_undefined_edge(&mut self, to: u32) -> Result {
+        self.for_each_phi(to, |r, phi| {
+            r.for_each_leaf(r.m.ty(phi.word(1)?)?, &mut |r, leaf| {
+                let anything = r.b.undef(r.m[leaf].shape);
+                r.scratch.stack.push(anything);
+            })
         })
     }
 
-    /// Defines the phis of a block as the values above `base`.
+    /// Defines the phis of a block as the values on the stack.
     #[inline]
-    fn bind_phis(&mut self, block: u32, base: usize) -> Result {
-        let mut next = base;
+    fn bind_phis(&mut self, block: u32) -> Result {
+        let mut next = 0;
         self.for_each_phi(block, |r, phi| {
             let [ty, id] = phi.operands()?;
             let ty = r.m.ty(ty)?;
@@ -241,7 +289,7 @@ impl<'a> Reader<'a> {
             next = leaves.end;
             r.define_leaves(id, ty, leaves)
         })?;
-        self.scratch.stack.truncate(base);
+        self.scratch.stack.clear();
         Ok(())
     }
 

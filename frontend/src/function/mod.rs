@@ -6,6 +6,7 @@ mod switch;
 
 use bevy_ecs::prelude::*;
 pub use blocks::{Block, Function};
+pub use control::Open;
 use rspirv::spirv::Op as Spv;
 pub use switch::Cases;
 use tepui_core::shader::verbatim::Verbatim;
@@ -94,7 +95,7 @@ impl Reader<'_> {
         }
         self.returns = Some(Returns { label: self.b.begin_block(), ty, result });
         ensure!(!self.m.blocks[first_block as usize].has_phis(), "the first block has phis");
-        self.read_region(first_block, 0, None)?;
+        self.read_blocks(first_block)?;
         self.b.end_block(&[]);
         Ok(())
     }

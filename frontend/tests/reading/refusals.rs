@@ -62,8 +62,8 @@ fn deep_nesting_meets_a_limit_instead_of_the_end_of_the_stack() {
         let (opens, closes): (String, String) = ((0..depth).map(open).collect(), (0..depth).rev().map(close).collect());
         body(&format!("%p = IEqual %bool %x #0; {opens} Store %place #1; {closes} {COPY}")).read()
     };
-    assert!(nested(100).contains("end_if"));
-    assert!(nested(2000).starts_with("too large: control flow nests"));
+    assert!(nested(1023).contains("end_if"));
+    assert!(nested(2100).starts_with("too large: control flow nests"));
     let arrays: String = (0..100).map(|n| format!("%a{} = TypeArray %a{n} #2;", n + 1)).collect();
     let declarations = &format!("%a0 = TypeArray %u32 #2; {arrays}");
     assert_refused(Kernel { declarations, body: COPY, ..Kernel::default() }, "too large: types nest");

@@ -8,9 +8,13 @@ use tepui_core::{
     Builder, Class, Copier, Def, Error, FunctionId, Inst, Op, Progress, Result, Rewriter, View, invalid, limits,
 };
 
-/// A copier and the arguments for each depth of call.
 #[derive(Default)]
-pub struct Frames(Vec<Frame>);
+pub struct Frames {
+    /// For each depth of call.
+    frames: Vec<Frame>,
+    /// The functions being copied, each with the position to go on from.
+    calls: Vec<(FunctionId, usize)>,
+}
 
 #[derive(Default)]
 struct Frame {
@@ -26,13 +30,8 @@ pub fn inline_functions(
 ) -> Progress {
     let functions = rewriter.functions().len();
     if rewriter.body(FunctionId::ENTRY).classes().contains(Class::CALL) {
-        let depth = functions.min(limits::NESTING);
-        if frames.0.len() < depth {
-            frames.0.resize_with(depth, Frame::default);
-        }
         rewriter.build(FunctionId::ENTRY, |b, sources| {
-            let mut inliner = Inliner { b, sources, derefs: &mut derefs, visited: 0 };
-            inliner.inline(FunctionId::ENTRY, &mut frames.0[..depth])
+            Inliner { b, sources, derefs: &mut derefs }.inline(&mut frames, functions)
         })?;
     }
     rewriter.functions_mut().keep_entry();
@@ -43,47 +42,62 @@ struct Inliner<'a, 'w, 's> {
     b: &'a mut Builder,
     sources: &'a Sources<'a, 'w, 's>,
     derefs: &'a mut Derefs,
-    /// Source instructions so far. Calls that build nothing take time too.
-    visited: usize,
 }
 
 impl Inliner<'_, '_, '_> {
-    fn inline(&mut self, function: FunctionId, frames: &mut [Frame]) -> Result<()> {
-        let (frame, deeper) = frames.split_first_mut().expect("the caller made sure of a frame");
-        let body = self.sources.get(function);
-        let source = &body.tables();
-        self.visited += source.rows() + 1;
-        if self.visited > limits::INSTRUCTIONS {
-            return Err(Error::Limit(format!("inlining gives over {} instructions", limits::INSTRUCTIONS)));
+    fn inline(&mut self, Frames { frames, calls }: &mut Frames, functions: usize) -> Result<()> {
+        // Calls that build nothing take time too.
+        let mut visited = 0;
+        calls.clear();
+        calls.push((FunctionId::ENTRY, 0));
+        while let Some((function, mut position)) = calls.pop() {
+            let depth = calls.len();
+            frames.resize_with(frames.len().max(depth + 2), Frame::default);
+            let [frame, callee] = frames[depth..].first_chunk_mut().expect("they were just made");
+            let body = self.sources.get(function);
+            let source = &body.tables();
+            if position == 0 {
+                visited += source.rows() + 1;
+                if visited > limits::INSTRUCTIONS {
+                    return Err(Error::Limit(format!("inlining gives over {} instructions", limits::INSTRUCTIONS)));
+                }
+                frame.copier.start(source);
+            } else if !self.b.is_reachable() {
+                position = source.region_end(position);
+            }
+            let Some(position) = self.copy_until_call(frame, source, position)? else { continue };
+            if depth + 1 >= functions {
+                return Err(invalid!("calls are recursive"));
+            }
+            if depth >= limits::NESTING {
+                return Err(Error::Limit(format!("calls nest over {} deep", limits::NESTING)));
+            }
+            let call = source.insts()[position];
+            callee.arguments.clear();
+            callee.arguments.extend_from_slice(frame.copier.operands(self.b, source, call));
+            calls.extend([(function, position + 1), (source.attr(call), 0)]);
         }
-        frame.copier.start(source);
-        let mut position = 0;
+        Ok(())
+    }
+
+    /// Returns the position of the next call, if there is one.
+    fn copy_until_call(&mut self, frame: &mut Frame, source: &Tables, mut position: usize) -> Result<Option<usize>> {
         while let Some(&inst) = source.insts().get(position) {
             match source.op(inst) {
                 Op::Param => frame.copier.set(inst, frame.arguments[source.attr::<u32>(inst) as usize]),
-                Op::Call => {
-                    let callee =
-                        deeper.first_mut().ok_or_else(|| invalid!("calls are recursive or nest too deeply"))?;
-                    callee.arguments.clear();
-                    callee.arguments.extend_from_slice(frame.copier.operands(self.b, source, inst));
-                    self.inline(source.attr(inst), deeper)?;
-                    if !self.b.is_reachable() {
-                        position = source.region_end(position);
-                        continue;
-                    }
-                }
+                Op::Call => return Ok(Some(position)),
                 op if op.is(Class::DEREF | Class::DEREF_ACCESS) => self.copy_with_qualifiers(frame, source, inst),
-                _ => {
+                op => {
                     position = frame.copier.step(self.b, source, position);
-                    if self.b.depth() > limits::NESTING {
-                        return Err(Error::Limit(format!("inlining nests over {} constructs", limits::NESTING)));
+                    if op.is(Class::CONTROL) {
+                        self.b.check_size()?;
                     }
                     continue;
                 }
             }
             position += 1;
         }
-        Ok(())
+        Ok(None)
     }
 
     /// A callee does not know how its pointers are qualified, so its derefs and accesses learn that here.

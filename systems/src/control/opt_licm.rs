@@ -6,6 +6,9 @@ use tepui_core::body::{BodyMut, Tables};
 use tepui_core::shader::Functions;
 use tepui_core::{Class, Inst, Op, Progress, View};
 
+/// Nothing moves out of more constructs than this, which bounds the search.
+const FARTHEST: usize = 32;
+
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
@@ -95,7 +98,7 @@ impl Scratch {
             _ => return None,
         };
         let unconditional =
-            self.frames.iter().enumerate().skip(least).rev().take_while(|(_, frame)| frame.op != Op::If);
+            self.frames.iter().enumerate().skip(least).rev().take(FARTHEST).take_while(|(_, frame)| frame.op != Op::If);
         let has_room = |(_, frame): &(usize, &Frame)| frame.op == Op::Loop && frame.moved + cost <= options.components;
         let (depth, _) = unconditional.filter(has_room).last()?;
         self.frames[depth].moved += cost;

@@ -17,6 +17,8 @@ pub(super) struct Simulation<'a> {
     pub positions: &'a [u32],
     pub start: usize,
     pub end: usize,
+    /// Where the loop that starts at a position ends.
+    pub end_of: &'a dyn Fn(usize) -> usize,
     pub copier: &'a mut Copier,
     pub b: &'a mut Builder,
 }
@@ -68,9 +70,12 @@ impl Simulation<'_> {
     fn exits(&self) -> ArrayVec<(Def, u64), EXITS> {
         let mut exits = ArrayVec::new();
         let (mut depth, mut branch) = (0, Def::NONE);
-        for &inst in &self.source.insts()[self.start + 1..self.end] {
+        let mut position = self.start + 1;
+        while position < self.end {
+            let inst = self.source.insts()[position];
             let op = self.source.op(inst);
-            if !op.is(Class::CONTROL) {
+            position = 1 + if op == Op::Loop { (self.end_of)(position) } else { position };
+            if !op.is(Class::CONTROL) || op == Op::Loop {
                 continue;
             }
             let leaves = depth == 1 && self.source.flags(inst).contains(Flags::UNREACHABLE);
@@ -81,8 +86,8 @@ impl Simulation<'_> {
                 Op::EndIf if leaves => exits.push((branch, 0)),
                 _ => {}
             }
-            depth += i32::from(matches!(op, Op::Block | Op::If | Op::Loop));
-            depth -= i32::from(matches!(op, Op::EndBlock | Op::EndIf | Op::EndLoop));
+            depth += i32::from(matches!(op, Op::Block | Op::If));
+            depth -= i32::from(matches!(op, Op::EndBlock | Op::EndIf));
             if exits.is_full() {
                 break;
             }

@@ -1,12 +1,10 @@
 //! Unrolls loops that have a known number of iterations.
 
-use std::ops::Range;
-
 use bevy_ecs::prelude::*;
 use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes};
-use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Inst, Op, Progress, Result, Rewriter, View};
+use tepui_core::{Builder, Class, Copier, Def, Error, Flags, Inst, Op, Progress, Result, Rewriter, View, limits};
 
 use super::trip_count::Simulation;
 
@@ -15,7 +13,7 @@ const PLAIN: (usize, usize) = (32, 800);
 /// Unrolling lets a local array that the loop indexes live in registers.
 const INDEXING: (usize, usize) = (256, 16_000);
 const REQUESTED_ITERATIONS: usize = 1024;
-/// No further loop is unrolled once a function has this many rows.
+/// No further loop is unrolled once a function has this many rows, or this many have been repeated.
 const ROW_BUDGET: usize = 1 << 20;
 /// What an inner loop counts for, as a multiple of its size.
 const INNER_WEIGHT: usize = 4;
@@ -76,6 +74,10 @@ pub struct Unroller {
     /// In program order.
     loops: Vec<Loop>,
     open: Vec<usize>,
+    /// The loops being unrolled, each with how often it may still repeat.
+    unrolling: Vec<(Loop, usize)>,
+    /// The instructions of the iterations that were repeated. Those that fold away take time too.
+    visited: usize,
     carried: Vec<Def>,
     options: Options,
     unrolled: bool,
@@ -96,7 +98,7 @@ pub fn unroll_loops(
                 let source = &body.tables();
                 unroller.measure(source, &derefs);
                 unroller.copier.start(source);
-                unroller.copy(b, source, 0..source.insts().len())
+                unroller.copy(b, source)
             })?;
         }
     }
@@ -132,20 +134,33 @@ impl Unroller {
         }
     }
 
-    fn copy(&mut self, b: &mut Builder, source: &Tables, range: Range<usize>) -> Result<()> {
-        let mut position = range.start;
-        while position < range.end {
-            if source.op(source.insts()[position]) != Op::Loop {
+    fn copy(&mut self, b: &mut Builder, source: &Tables) -> Result<()> {
+        self.unrolling.clear();
+        self.visited = 0;
+        let (mut position, mut end) = (0, source.insts().len());
+        loop {
+            if position < end && source.op(source.insts()[position]) != Op::Loop {
                 position = self.copier.step(b, source, position);
                 continue;
             }
-            let found = self.loops[self.loops.partition_point(|found| found.start < position)];
-            position = match self.repeats(b, source, found) {
-                Some(repeats) => self.unroll(b, source, found, repeats)?,
-                None => self.keep(b, source, found),
+            position = if position < end {
+                self.begin_loop(b, source, position)
+            } else if let Some((found, left)) = self.unrolling.pop() {
+                self.end_iteration(b, source, found, left)?
+            } else {
+                return Ok(());
             };
+            end = self.unrolling.last().map_or(source.insts().len(), |(found, _)| found.end);
         }
-        Ok(())
+    }
+
+    /// Returns the position to go on from, as do those below.
+    fn begin_loop(&mut self, b: &mut Builder, source: &Tables, position: usize) -> usize {
+        let found = loop_at(&self.loops, position);
+        let Some(repeats) = self.repeats(b, source, found) else { return self.keep(b, source, found) };
+        self.unrolled = true;
+        self.copier.open_label(source.insts()[position], b.begin_block());
+        self.begin_iteration(b, source, found, position, repeats)
     }
 
     fn repeats(&mut self, b: &mut Builder, source: &Tables, found: Loop) -> Option<usize> {
@@ -153,15 +168,23 @@ impl Unroller {
         let within = |(iterations, total): (usize, usize), size: usize| iterations.min(total / size.max(1)).max(1);
         let is_chosen = self.options.loops == Choice::Profitable
             || self.options.loops == Choice::Requested && hints.contains(Flags::UNROLL);
-        let limit = if !is_chosen || hints.contains(Flags::DONT_UNROLL) || b.rows() > ROW_BUDGET {
+        let limit = if !is_chosen || hints.contains(Flags::DONT_UNROLL) || b.rows().max(self.visited) > ROW_BUDGET {
             0
         } else if hints.contains(Flags::UNROLL) {
             within((REQUESTED_ITERATIONS, self.options.requested_size), found.size)
         } else {
-            within(if found.indexes_local_array && found.has_one_exit(source) { INDEXING } else { PLAIN }, found.weight)
+            within(
+                if found.indexes_local_array && found.weight <= INDEXING.1 && found.has_one_exit(source) {
+                    INDEXING
+                } else {
+                    PLAIN
+                },
+                found.weight,
+            )
         };
         let Loop { start, end, .. } = found;
-        Simulation { source, positions: &self.positions, start, end, copier: &mut self.copier, b }.repeats(limit)
+        let (positions, end_of) = (&self.positions, &|start| loop_at(&self.loops, start).end);
+        Simulation { source, positions, start, end, end_of, copier: &mut self.copier, b }.repeats(limit)
     }
 
     /// Opens a copy of the loop, in which a phi that never changes is its first value.
@@ -178,29 +201,37 @@ impl Unroller {
         body
     }
 
-    fn unroll(&mut self, b: &mut Builder, source: &Tables, found: Loop, repeats: usize) -> Result<usize> {
-        self.unrolled = true;
-        let (opener, latch) = (source.insts()[found.start], source.insts()[found.end]);
+    /// The marker at `edge` gives the phis their values.
+    fn begin_iteration(&mut self, b: &mut Builder, source: &Tables, found: Loop, edge: usize, left: usize) -> usize {
         let phis = source.phis_after(found.start);
-        self.copier.open_label(opener, b.begin_block());
-        for iteration in 0..=repeats {
-            self.carried.clear();
-            self.carried.extend_from_slice(self.copier.operands(
-                b,
-                source,
-                if iteration == 0 { opener } else { latch },
-            ));
-            for (&phi, &value) in phis.iter().zip(&self.carried) {
-                self.copier.set(phi, value);
-            }
-            self.copy(b, source, found.start + 1 + phis.len()..found.end)?;
-            if !b.is_reachable() {
-                self.copier.close_label();
-                b.end_block(&[]);
-                let next = self.copier.bind_phis(b, source, found.end);
-                return Ok(if b.is_reachable() { next } else { source.region_end(next) });
-            }
+        self.carried.clear();
+        self.carried.extend_from_slice(self.copier.operands(b, source, source.insts()[edge]));
+        for (&phi, &value) in phis.iter().zip(&self.carried) {
+            self.copier.set(phi, value);
         }
-        Err(Error::Internal("an unrolled loop does not end where it was counted to".into()))
+        self.unrolling.push((found, left));
+        found.start + 1 + phis.len()
     }
+
+    fn end_iteration(&mut self, b: &mut Builder, source: &Tables, found: Loop, left: usize) -> Result<usize> {
+        b.check_size()?;
+        if !b.is_reachable() {
+            self.copier.close_label();
+            b.end_block(&[]);
+            let next = self.copier.bind_phis(b, source, found.end);
+            return Ok(if b.is_reachable() { next } else { source.region_end(next) });
+        }
+        self.visited += found.size;
+        match left.checked_sub(1) {
+            _ if self.visited > 4 * limits::INSTRUCTIONS => {
+                Err(Error::Limit(format!("unrolling copies over {} instructions", 4 * limits::INSTRUCTIONS)))
+            }
+            Some(left) => Ok(self.begin_iteration(b, source, found, found.end, left)),
+            None => Err(Error::Internal("an unrolled loop does not end where it was counted to".into())),
+        }
+    }
+}
+
+fn loop_at(loops: &[Loop], position: usize) -> Loop {
+    loops[loops.partition_point(|found| found.start < position)]
 }

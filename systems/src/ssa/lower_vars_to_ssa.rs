@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes, Types, Variables};
-use tepui_core::{Builder, Class, Copier, Def, Inst, Op, Progress, Rewriter, View};
+use tepui_core::{Builder, Class, Copier, Def, Inst, Op, Progress, Result, Rewriter, View};
 
 use super::aggregates;
 use super::slots::{Slots, Target};
@@ -51,10 +51,7 @@ pub fn lower_vars_to_ssa(
         if !promoter.slots.find(&rewriter.body(function).tables(), types, &variables, derefs, modes) {
             continue;
         }
-        rewriter.build(function, |b, sources| {
-            promoter.copy(b, &sources.get(function).tables(), types, derefs);
-            Ok(())
-        })?;
+        rewriter.build(function, |b, sources| promoter.copy(b, &sources.get(function).tables(), types, derefs))?;
         if only_function {
             variables.retain(|var, _| !promoter.slots.is_promoted(var));
         }
@@ -85,8 +82,10 @@ pub struct Promoter {
 }
 
 impl Promoter {
-    fn copy(&mut self, b: &mut Builder, source: &Tables, types: &Types, derefs: &Derefs) {
+    fn copy(&mut self, b: &mut Builder, source: &Tables, types: &Types, derefs: &Derefs) -> Result<()> {
         self.copier.start(source);
+        self.frames.clear();
+        self.merged.clear();
         self.current.clear();
         self.current.resize(self.slots.slots.len(), Def::NONE);
         self.seen.grow(self.current.len());
@@ -95,6 +94,7 @@ impl Promoter {
             let op = source.op(inst);
             if op.is(Class::CONTROL) {
                 position = self.copy_control(b, source, position);
+                b.check_size()?;
                 continue;
             }
             let promoted = || self.slots.target(source.operand(inst, 0));
@@ -107,6 +107,7 @@ impl Promoter {
             }
             position += 1;
         }
+        Ok(())
     }
 
     fn read(&mut self, b: &mut Builder, slot: u32) -> Def {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::MOST_SPLIT_LEAVES;
 use tepui_core::shader::{Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
-use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View};
+use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View, limits};
 
 const NONE: u32 = u32::MAX;
 
@@ -99,6 +99,7 @@ impl Slots {
                 && let Some(variable) = variables.get(var)
                 && modes.contains(variable.mode)
                 && self.slot_counts[variable.ty.index()] <= self.limit
+                && (self.slots.len() < limits::INSTRUCTIONS || self.by_var.contains_key(&var))
             {
                 self.places[row] = self.add_candidate(var, variable.ty, variable.flags);
             }

@@ -6,7 +6,7 @@ use slotmap::SecondaryMap;
 use tepui_core::shader::{Derefs, Modes, Type, Types, Var, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Inst, Op, Progress, Rewriter, Shape, View};
 
-use super::path::{Path, check_growth, index_step, repeat_step};
+use super::path::{Path, index_step, repeat_step};
 use super::uses::{Roots, Use};
 
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ pub fn lower_indirect_derefs(
         if !lowered {
             return Ok(Edit::Keep);
         }
-        check_growth(b)?;
+        b.check_size()?;
         let path = Path::to(b, deref)?;
         if b.op(inst) == Op::LoadDeref {
             return Ok(Edit::Replace(chains.load(b, inst, path.start, &path.steps)));

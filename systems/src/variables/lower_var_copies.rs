@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tepui_core::shader::{Derefs, Types};
 use tepui_core::{Builder, Class, Def, Edit, Flags, Inst, Op, Progress, Result, Rewriter, View, invalid};
 
-use super::path::{Path, check_growth, index_step, repeat_step};
+use super::path::{Path, index_step, repeat_step};
 use super::split_var_copies::for_each_leaf;
 
 pub(super) const LONGEST_UNROLLED: u32 = 128;
@@ -92,7 +92,7 @@ impl LeafCopy<'_> {
         let (Some(&wildcard), false) = (destination.rest.first(), source.rest.is_empty()) else {
             let value = self.derefs.load(b, self.types, source.deref, self.flags)?;
             self.derefs.store(b, destination.deref, value, self.flags);
-            return check_growth(b);
+            return b.check_size();
         };
         let length_at = |wildcard: Def| {
             let array = self.derefs.of(b, b.operand(wildcard, 0)).ty;

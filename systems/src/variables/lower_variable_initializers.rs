@@ -8,7 +8,6 @@ use tepui_core::op::{Barrier, Scope, Semantics};
 use tepui_core::shader::{Derefs, Info, Initializer, Modes, Type, Types, Variables};
 use tepui_core::{Builder, Copier, Def, Flags, FunctionId, Op, Progress, Result, Rewriter, Shape, View, invalid};
 
-use super::path::check_growth;
 use super::remap::{Place, Remap, free_variables};
 use crate::io::system_values::SystemValues;
 
@@ -109,7 +108,7 @@ impl Filler<'_> {
     }
 
     fn fill(&mut self, b: &mut Builder, deref: Def) -> Result<()> {
-        check_growth(b)?;
+        b.check_size()?;
         let ty = self.derefs.of(b, deref).ty;
         if let Some(Shape { bits, components }) = self.types.shape(ty) {
             let scalars = (0..components).map(|_| {

@@ -51,11 +51,3 @@ pub fn follow(b: &mut Builder, types: &mut Types, derefs: &mut Derefs, parent: D
 pub fn constant_index(code: &impl View, step: Def) -> Option<u64> {
     code.matches(step, Op::DerefArray).and_then(|[_, index]| code.as_signed(index)).map(i64::cast_unsigned)
 }
-
-/// Stops an expansion that the input can make arbitrarily large.
-pub fn check_growth(b: &Builder) -> Result<()> {
-    match b.rows() > limits::INSTRUCTIONS {
-        true => Err(Error::Limit(format!("a function has more than {} instructions", limits::INSTRUCTIONS))),
-        false => Ok(()),
-    }
-}

@@ -6,7 +6,7 @@ use tepui_core::builder::Components;
 use tepui_core::shader::{Count, Derefs, Modes, Step, Type, Types, Var, Variable, VariableFlags, Variables};
 use tepui_core::{Builder, Class, Def, Edit, Flags, FunctionId, Inst, Op, Result, Rewriter, Shape, TypeId, View};
 
-use super::path::{Path, check_growth, follow};
+use super::path::{Path, follow};
 use super::uses::{Roots, Use};
 
 /// Memory whose variables nothing outside the shader sees.
@@ -150,7 +150,7 @@ impl<'a> Remap<'a> {
             } else if op.is(Class::DEREF) {
                 return Ok(Edit::Remove);
             }
-            check_growth(b)?;
+            b.check_size()?;
             let mut places = [None; 2];
             for (place, (side, var)) in places.iter_mut().zip(sides) {
                 *place = match var {

@@ -4,8 +4,6 @@ use bevy_ecs::prelude::*;
 use tepui_core::shader::{Derefs, Type, Types};
 use tepui_core::{Builder, Class, Def, Edit, Inst, Progress, Result, Rewriter, Shape, View};
 
-use super::path::check_growth;
-
 /// Replaces a copy of an aggregate by a copy for each scalar or vector in its type. Wildcards cross arrays and
 /// matrices, so their lengths add no code. Each side keeps its own layout and qualifiers.
 pub fn split_var_copies(shader: Single<(&mut Types, &mut Derefs)>, mut rewriter: Rewriter) -> Progress {
@@ -33,7 +31,7 @@ pub(super) fn for_each_leaf(
     sides @ [destination, source]: [Def; 2],
     visit: &mut impl FnMut(&mut Builder, &Types, &Derefs, [Def; 2]) -> Result<()>,
 ) -> Result<()> {
-    check_growth(b)?;
+    b.check_size()?;
     match types[derefs.of(b, destination).ty] {
         Type::Scalar(_) | Type::Vector { .. } | Type::Image(_) | Type::Opaque(_) => visit(b, types, derefs, sides),
         Type::Array { .. } | Type::Matrix { .. } => {

@@ -23,6 +23,12 @@ const SHARED_VGPRS: u32 = 8;
 const FEWEST_REGISTERS: u32 = 24;
 /// Copies between spill slots pass through this many reserved VGPRs.
 const TRANSIT_VGPRS: u32 = 2;
+/// So many spilled scalars lie in lanes of VGPRs. The rest lie likewise in scratch memory, and a copy of one needs two
+/// more SGPRs.
+pub const HELD_SCALARS: u32 = 4096;
+/// How many scalar and vector slots a walk has at first, and at most. Scratch memory holds no more vectors.
+const FIRST_SLOTS: usize = 2048;
+const MOST_SLOTS: [usize; 2] = [1 << 20, 1 << 16];
 
 /// Lower limits force spilling, which is how it is tested.
 #[derive(Deserialize)]
@@ -92,17 +98,21 @@ pub fn rdna_assign_registers(
     let count = |bank| registers.rows.iter().filter(|register| register.bank == bank).count();
     let [scalar_slots, vector_slots] =
         if registers.has_spilled { [count(Bank::SpilledScalar), count(Bank::SpilledVector)] } else { [0, 0] };
-    assignment.banks =
-        Banks { scalar_slot_words: scalar_slots.div_ceil(64), vector_slot_words: vector_slots.div_ceil(64) };
-    assignment.temporary_vgprs = registers.whole_wave.max(if vector_slots > 0 { TRANSIT_VGPRS } else { 0 });
+    let stores_scalars = scalar_slots > HELD_SCALARS as usize;
+    let transit = if vector_slots > 0 || stores_scalars { TRANSIT_VGPRS } else { 0 };
+    assignment.temporary_vgprs = registers.whole_wave.max(transit);
     assignment.spill_vgprs = 0;
     scratch.costs.clear();
 
     let mut walk = Walk { code, immediates, registers: &registers.rows, flow, liveness, assignment, scratch };
     let all_vgprs = VGPRS - if registers.has_shared { SHARED_VGPRS } else { 0 };
-    let mut limits = [options.sgprs.min(SGPRS), options.vgprs.min(all_vgprs - walk.assignment.temporary_vgprs)];
+    let mut limits = [
+        options.sgprs.min(SGPRS - 2 * u32::from(stores_scalars)),
+        options.vgprs.min(all_vgprs - walk.assignment.temporary_vgprs),
+    ];
     // Spilling makes short-lived registers, for which a walk that looks for victims leaves room.
     let mut is_short = [false; 2];
+    walk.assignment.banks = Banks::default();
     walk.scratch.replaced_hints.clear();
     // Gaps must not cost a wave that the order of the code allows.
     let goal = code.vgpr_goal.saturating_sub(walk.assignment.temporary_vgprs);
@@ -115,24 +125,31 @@ pub fn rdna_assign_registers(
             }
         }
     }
+    // The set of taken slots is copied often, so it grows with those in use at once, not with all that are spilled.
+    let mut slots = [FIRST_SLOTS; 2];
     loop {
+        walk.assignment.banks = Banks {
+            scalar_slot_words: scalar_slots.min(slots[0]).div_ceil(64),
+            vector_slot_words: vector_slots.min(slots[1]).div_ceil(64),
+        };
         let room = [0, 1].map(|side| limits[side].saturating_sub(8 * u32::from(is_short[side])).max(FEWEST_REGISTERS));
         match walk.run(room, is_short, Packing::Quick) {
             Err(Shortage::First(side)) => is_short[side] = true,
-            Err(Shortage::Hopeless) => {
+            Err(Shortage::Slots(side)) if slots[side] < MOST_SLOTS[side] => {
+                slots[side] = MOST_SLOTS[side].min(4 * slots[side]);
+            }
+            Err(Shortage::Hopeless | Shortage::Slots(_)) => {
                 return Err(Error::Limit("more registers are needed than spilling can free".into()));
             }
             Ok(()) if !walk.assignment.victims.is_empty() => return Ok(true),
             Ok(()) => {
                 let assignment = &mut *walk.assignment;
                 let lanes = output.kernel.launch.wave_size;
-                assignment.spill_vgprs = assignment.used[Bank::SpilledScalar as usize].div_ceil(lanes);
+                assignment.spill_vgprs =
+                    assignment.used[Bank::SpilledScalar as usize].min(HELD_SCALARS).div_ceil(lanes);
                 let available = all_vgprs.saturating_sub(assignment.temporary_vgprs + assignment.spill_vgprs);
                 if assignment.used[Bank::Vector as usize] <= available {
                     return Ok(false);
-                }
-                if available < 2 * FEWEST_REGISTERS {
-                    return Err(Error::Limit("too many scalar values are live at once".into()));
                 }
                 limits[1] = available;
             }
@@ -143,6 +160,7 @@ pub fn rdna_assign_registers(
 enum Shortage {
     /// The scalar (0) or the vector (1) registers ran out, and the walk was not looking for victims among them.
     First(usize),
+    Slots(usize),
     Hopeless,
 }
 
@@ -174,13 +192,14 @@ struct Assigner<'a> {
     may_evict: [bool; 2],
     packing: Packing,
     replaced_hints: &'a mut Vec<(usize, u32)>,
+    is_coarse: bool,
 }
 
 impl Walk<'_> {
     fn run(&mut self, [sgprs, vgprs]: [u32; 2], may_evict: [bool; 2], packing: Packing) -> Result<(), Shortage> {
         let Assignment { locations, victims, banks, used, .. } = &mut *self.assignment;
         let Scratch { taken, pinned, at_target, owners, costs, replaced_hints } = &mut *self.scratch;
-        let Liveness { deaths, dying, live_in, live, hints, .. } = &mut *self.liveness;
+        let Liveness { deaths, dying, live_in, live, hints, is_coarse, .. } = &mut *self.liveness;
         if may_evict != [false; 2] {
             costs.measure(self.code, self.immediates, self.flow, self.registers);
         }
@@ -214,6 +233,7 @@ impl Walk<'_> {
             may_evict,
             packing,
             replaced_hints,
+            is_coarse: *is_coarse,
         };
         for (&inst, (last_read, unread)) in self.code.order.iter().zip(deaths_in_order(deaths, dying)) {
             let (row, immediate) = (&self.code.rows[inst.index()], || &self.immediates.0[inst.index()]);
@@ -224,8 +244,8 @@ impl Walk<'_> {
                 }
                 Kind::Jump => {
                     let jump = &flow.jumps[immediate().imm as usize];
-                    assigner.place_phis(jump, &live[live_in[jump.target.index()].clone()], at_target)?;
                     assigner.release(last_read);
+                    assigner.place_phis(jump, &live[live_in[jump.target.index()].clone()], at_target)?;
                 }
                 Kind::Copy | Kind::KeptCopy => {
                     assigner.release(last_read);
@@ -271,8 +291,12 @@ impl Assigner<'_> {
         let (target, words) = (&self.flow.targets[label], self.banks.total_words());
         self.innermost = target.outer_loops() * words;
         self.pinned.truncate(self.innermost + words);
-        self.taken.set(&self.pinned[self.innermost..]);
-        live.iter().for_each(|&index| self.occupy(index as usize));
+        if self.is_coarse {
+            self.release(live);
+        } else {
+            self.taken.set(&self.pinned[self.innermost..]);
+            live.iter().for_each(|&index| self.occupy(index as usize));
+        }
         if target.is_header {
             self.pinned.extend_from_slice(&self.taken.0);
             self.innermost += words;
@@ -287,8 +311,20 @@ impl Assigner<'_> {
             return Ok(());
         }
         let (target, words) = (&self.flow[jump.target], self.banks.total_words());
+        if self.is_coarse {
+            // Whatever is live at the target is live here.
+            std::mem::swap(self.taken, taken);
+            let outcome = self.place_among(phis.clone(), sources, taken);
+            std::mem::swap(self.taken, taken);
+            phis.for_each(|phi| self.taken.release(self.locations[phi], &self.pinned[self.innermost..]));
+            return outcome;
+        }
         taken.set(&self.pinned[target.outer_loops() * words..][..words]);
         live.iter().for_each(|&index| taken.take(self.locations[index as usize]));
+        self.place_among(phis, sources, taken)
+    }
+
+    fn place_among(&mut self, phis: Range<usize>, sources: &[Source], taken: &mut File) -> Result<(), Shortage> {
         for (phi, source) in phis.clone().zip(sources) {
             let range = self.banks.locations(self.registers[phi].bank);
             let suits = |location: &Location| range.contains(location) && taken.is_free(*location, 1);
@@ -424,7 +460,11 @@ impl Assigner<'_> {
 
     fn require_eviction(&self, bank: Bank) -> Result<(), Shortage> {
         let side = usize::from(bank.is_vector());
-        if self.may_evict[side] { Ok(()) } else { Err(Shortage::First(side)) }
+        match self.may_evict[side] {
+            _ if bank.is_spilled() => Err(Shortage::Slots(side)),
+            true => Ok(()),
+            false => Err(Shortage::First(side)),
+        }
     }
 
     /// Frees the run of registers that is cheapest to spill.

@@ -81,7 +81,9 @@ impl File {
     #[inline]
     pub fn find(&self, words: Range<usize>, dwords: u32, alignment: u32) -> Option<Location> {
         let aligned = u64::MAX / ((1 << alignment) - 1);
-        words.into_iter().find_map(|word| {
+        // Thousands of spill slots may be taken.
+        let full = self.0[words.clone()].as_chunks::<8>().0.iter().take_while(|&&eight| eight == [u64::MAX; 8]).count();
+        (words.start + 8 * full..words.end).find_map(|word| {
             let starts = self.starts(word, dwords) & aligned;
             (starts != 0).then(|| 64 * word as Location + starts.trailing_zeros())
         })

@@ -2,14 +2,21 @@
 //!
 //! Nothing is carried round a loop's back edge. A value from outside that is live at the header lives throughout the
 //! loop, so assignment pins it there and ignores the deaths noted for it inside.
+//!
+//! The lists at labels grow with the product of two sizes. Where they would outgrow the code, the walk is [coarse]
+//! instead.
 
 use std::ops::Range;
 
 use bevy_ecs::prelude::*;
-use tepui_core::{Error, Progress};
+use serde::Deserialize;
+use tepui_core::Progress;
 
+use super::coarse;
 use crate::isa::Flags;
-use crate::machine::{Code, Flow, Immediate, Immediates, Jump, Kind, Operand, Register, Registers, Row, Source};
+use crate::machine::{
+    Code, Flow, Immediate, Immediates, Jump, Kind, MachineInst, Operand, Register, Registers, Row, Source,
+};
 
 /// How many of an instruction's registers die there.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,9 +36,11 @@ pub struct Liveness {
     pub deaths: Vec<Deaths>,
     /// The registers that die, last instruction first, and for each its results before its sources.
     pub dying: Vec<u32>,
-    /// For each label, the range of `live` that lists what is live there, apart from its phis.
+    /// For each label, the range of `live` that lists what is live there, apart from its phis. If the walk was
+    /// coarse, it lists what the loop that ends there has kept alive.
     pub live_in: Vec<Range<usize>>,
     pub live: Vec<u32>,
+    pub is_coarse: bool,
     /// For each register, one that it will be copied to; [`NO_HINT`] if there is none.
     pub hints: Vec<u32>,
 }
@@ -56,9 +65,16 @@ pub fn deaths_in_order<'a>(deaths: &'a [Deaths], mut dying: &'a [u32]) -> impl I
 }
 
 pub const NO_HINT: u32 = Operand::NONE.index() as u32;
-/// The lists at labels grow with the product of two sizes, so their sum is bounded.
-const MAX_LIVE_AT_LABELS: usize = 1 << 25;
+/// How many entries of the lists at labels may be written and read: so many, and so many more for each instruction.
+const LIST_BUDGET: (usize, usize) = (1 << 17, 8);
 const DEAD: u32 = u32::MAX;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// How many live registers may be listed at labels and jumps. 0 forces the coarse walk, which is how it is tested.
+    list_budget: Option<usize>,
+}
 
 /// The live scalar and vector registers, as lists that can be read without a search.
 #[derive(Default)]
@@ -69,6 +85,7 @@ pub struct LiveSet {
 
 /// Drops dead machine instructions, and finds the last use of each virtual register.
 pub fn rdna_liveness(
+    options: InMut<Options>,
     kernel: Single<(&mut Code, &Immediates, &Registers, &Flow, &mut Liveness)>,
     mut set: Local<LiveSet>,
 ) -> Progress {
@@ -78,30 +95,14 @@ pub fn rdna_liveness(
         return Ok(false);
     }
     liveness.generation += 1;
-    liveness.deaths.clear();
-    liveness.dying.clear();
-    liveness.live.clear();
-    liveness.live_in.clear();
-    liveness.live_in.resize(flow.targets.len(), 0..0);
-    liveness.hints.clear();
-    liveness.hints.resize(registers.rows.len(), NO_HINT);
-    set.members.iter_mut().for_each(Vec::clear);
-    set.places.clear();
-    set.places.resize(registers.rows.len(), DEAD);
-
-    let mut walk = Walk { registers: &registers.rows, flow, liveness, set: &mut set, is_scc_live: false };
-    let mut first_kept = order.len();
-    for position in (0..order.len()).rev() {
-        let inst = order[position];
-        if walk.step(&rows[inst.index()], &immediates.0[inst.index()]) {
-            first_kept -= 1;
-            order[first_kept] = inst;
-        }
-        if walk.liveness.live.len() > MAX_LIVE_AT_LABELS {
-            return Err(Error::Limit("too many values are live across too much control flow".into()));
-        }
+    let budget = options.list_budget.unwrap_or(LIST_BUDGET.0 + LIST_BUDGET.1 * order.len());
+    // Spilling makes no list shorter.
+    let stays_coarse = liveness.is_coarse && registers.has_spilled;
+    let mut walk = Walk { registers: &registers.rows, flow, liveness, set: &mut set, is_scc_live: false, listed: 0 };
+    if stays_coarse || !walk.run(rows, immediates, order, Some(budget)) {
+        walk.run(rows, immediates, order, None);
+        coarse::list_kept_by_loops(rows, immediates, order, flow, liveness);
     }
-    order.drain(..first_kept);
     *is_liveness_current = true;
     Ok(false)
 }
@@ -112,9 +113,45 @@ struct Walk<'a> {
     liveness: &'a mut Liveness,
     set: &'a mut LiveSet,
     is_scc_live: bool,
+    listed: usize,
 }
 
 impl Walk<'_> {
+    /// Is coarse if there is no budget. Returns whether the budget was enough.
+    fn run(
+        &mut self,
+        rows: &[Row],
+        immediates: &Immediates,
+        order: &mut Vec<MachineInst>,
+        budget: Option<usize>,
+    ) -> bool {
+        let Walk { liveness, set, registers, .. } = self;
+        liveness.is_coarse = budget.is_none();
+        liveness.deaths.clear();
+        liveness.dying.clear();
+        liveness.live.clear();
+        liveness.live_in.clear();
+        liveness.live_in.resize(self.flow.targets.len(), 0..0);
+        liveness.hints.clear();
+        liveness.hints.resize(registers.len(), NO_HINT);
+        set.members.iter_mut().for_each(Vec::clear);
+        set.places.clear();
+        set.places.resize(registers.len(), DEAD);
+        (self.is_scc_live, self.listed) = (false, 0);
+
+        let (mut position, mut first_kept, budget) = (order.len(), order.len(), budget.unwrap_or(usize::MAX));
+        while position > 0 && self.listed <= budget {
+            position -= 1;
+            let inst = order[position];
+            if self.step(&rows[inst.index()], &immediates.0[inst.index()]) {
+                first_kept -= 1;
+                order[first_kept] = inst;
+            }
+        }
+        order.drain(position..first_kept);
+        position == 0
+    }
+
     /// Returns whether the instruction stays.
     #[inline]
     fn step(&mut self, row: &Row, immediate: &Immediate) -> bool {
@@ -205,16 +242,21 @@ impl Walk<'_> {
         for phi in self.flow.targets[label].phis.clone() {
             self.remove(phi);
         }
+        if self.liveness.is_coarse {
+            return;
+        }
         let start = self.liveness.live.len();
         self.set.members.iter().for_each(|members| self.liveness.live.extend_from_slice(members));
         self.liveness.live_in[label] = start..self.liveness.live.len();
+        self.listed += self.liveness.live.len() - start;
     }
 
     fn jump(&mut self, jump: &Jump) {
         let follows = [jump.branch.is_some(), jump.sources.is_some()];
-        for side in (0..2).filter(|&side| follows[side] && jump.is_final) {
+        for side in (0..2).filter(|&side| follows[side] && jump.is_final && !self.liveness.is_coarse) {
             self.set.members[side].drain(..).for_each(|index| self.set.places[index as usize] = DEAD);
         }
+        self.listed += self.liveness.live_in[jump.target.index()].len();
         for place in self.liveness.live_in[jump.target.index()].clone() {
             let index = self.liveness.live[place] as usize;
             if follows[self.side(index)] {

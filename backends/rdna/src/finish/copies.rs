@@ -1,7 +1,7 @@
 //! Turns a parallel copy into moves, between registers and spill slots.
 
 use super::resolve::Emitter;
-use crate::allocate::assign::{FIRST_SLOT, FIRST_VGPR, Location};
+use crate::allocate::assign::{FIRST_SLOT, FIRST_VGPR, HELD_SCALARS, Location};
 use crate::isa::Opcode::*;
 use crate::isa::{Inst, OperandType, Reg};
 use crate::machine::Bank;
@@ -108,15 +108,17 @@ impl Emitter<'_> {
             (Bank::Scalar, Bank::Scalar) => Inst::with(s_mov_b32, &[dst], &[src]),
             (Bank::Vector, Bank::Scalar | Bank::Vector) => Inst::with(v_mov_b32, &[dst], &[src]),
             (Bank::Scalar, Bank::Vector) => Inst::with(v_readfirstlane_b32, &[dst], &[src]),
-            (Bank::Scalar, Bank::SpilledScalar) => Inst::with(v_readlane_b32, &[dst], &self.lane_of(source)),
+            (Bank::Scalar, Bank::SpilledScalar) => {
+                self.move_stored_scalar(false, source);
+                Inst::with(v_readlane_b32, &[dst], &self.lane_of(source))
+            }
             (Bank::SpilledScalar, Bank::Scalar) => {
                 let [holder, lane] = self.lane_of(to);
-                Inst::with(v_writelane_b32, &[holder], &[src, lane, holder])
+                self.plain(Inst { literal, ..Inst::with(v_writelane_b32, &[holder], &[src, lane, holder]) });
+                return self.move_stored_scalar(true, to);
             }
-            (Bank::Vector, Bank::SpilledVector) => {
-                Inst { dst: [dst, Reg::NONE], ..self.slot_access(false, source, Reg::NONE) }
-            }
-            (Bank::SpilledVector, Bank::Vector) => self.slot_access(true, to, src),
+            (Bank::Vector, Bank::SpilledVector) => self.scratch_access(false, self.slot_offset(source), dst),
+            (Bank::SpilledVector, Bank::Vector) => self.scratch_access(true, self.slot_offset(to), src),
             (to_bank, _) => {
                 let is_scalar =
                     source_bank == Bank::SpilledScalar || (source_bank == Bank::Vector && !to_bank.is_vector());
@@ -132,18 +134,43 @@ impl Emitter<'_> {
     fn lane_of(&self, location: Location) -> [Reg; 2] {
         let slot = location - self.banks.locations(Bank::SpilledScalar).start;
         let lane = Reg::inline_integer((slot % self.wave_size).into()).expect("a lane number");
-        [register(self.spill_vgpr + slot / self.wave_size), lane]
+        [
+            register(if slot < HELD_SCALARS { self.spill_vgpr + slot / self.wave_size } else { self.temporary_vgpr }),
+            lane,
+        ]
     }
 
-    fn slot_access(&mut self, stores: bool, location: Location, data: Reg) -> Inst {
-        let offset = self.spill_offset + 4 * (location - self.banks.locations(Bank::SpilledVector).start);
+    /// If a spilled scalar lies in scratch memory, moves it from or to [its lane](Self::lane_of).
+    fn move_stored_scalar(&mut self, stores: bool, location: Location) {
+        let Some(slot) = (location - self.banks.locations(Bank::SpilledScalar).start).checked_sub(HELD_SCALARS) else {
+            return;
+        };
+        let (exec, saved, lane) =
+            (Location::from(Reg::EXEC.0), self.temporary_sgpr + 4, 1u64 << (slot % self.wave_size));
+        let halves = 0..self.wave_size / 32;
+        for half in halves.clone() {
+            self.transfer(saved + half, From::Location(exec + half));
+            self.transfer(exec + half, From::Constant((lane >> (32 * half)) as u32));
+        }
+        let offset = self.scalar_spill_offset + 4 * (slot / self.wave_size);
+        let access = self.scratch_access(stores, offset, register(self.temporary_vgpr));
+        self.plain(access);
+        halves.for_each(|half| self.transfer(exec + half, From::Location(saved + half)));
+    }
+
+    fn slot_offset(&self, location: Location) -> u32 {
+        self.spill_offset + 4 * (location - self.banks.locations(Bank::SpilledVector).start)
+    }
+
+    fn scratch_access(&mut self, stores: bool, offset: u32, data: Reg) -> Inst {
         let mut base = Reg::NULL;
         let reach = self.chip.flat_offsets().end as u32;
         if offset >= reach {
             base = register(self.temporary_sgpr + 3);
             self.transfer(self.temporary_sgpr + 3, From::Constant(offset - offset % reach));
         }
-        let opcode = if stores { scratch_store_b32 } else { scratch_load_b32 };
-        Inst { imm: (offset % reach) as i32, ..Inst::with(opcode, &[], &[base, Reg::NONE, Reg::NONE, data]) }
+        let (opcode, dst, src) =
+            if stores { (scratch_store_b32, Reg::NONE, data) } else { (scratch_load_b32, data, Reg::NONE) };
+        Inst { imm: (offset % reach) as i32, ..Inst::with(opcode, &[dst], &[base, Reg::NONE, Reg::NONE, src]) }
     }
 }

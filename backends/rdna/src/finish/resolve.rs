@@ -8,7 +8,7 @@ use super::copies::{Copies, From, register};
 use super::shrink::{join_stores, shrink};
 use super::{Placed, Step, Steps};
 use crate::Output;
-use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, Location};
+use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, HELD_SCALARS, Location};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{Chip, Flags, Format, Inst, Reg};
 use crate::kernel::{FLAT_SCRATCH, Launch, UserSgpr, rings};
@@ -39,8 +39,11 @@ pub fn rdna_resolve(
     let vgprs = used[Bank::Vector as usize].max(launch.input_vgprs());
     let (temporary_sgpr, temporary_vgpr) = (sgprs.next_multiple_of(2), FIRST_VGPR + vgprs);
     let spill_offset = sizes.scratch.saturating_add(3) & !3;
-    (launch.sgprs, launch.vgprs) = (temporary_sgpr + 4, vgprs + *temporary_vgprs + *spill_vgprs);
-    launch.scratch_bytes = spill_offset.saturating_add(4 * used[Bank::SpilledVector as usize]);
+    let stored_scalars = used[Bank::SpilledScalar as usize].saturating_sub(HELD_SCALARS).div_ceil(launch.wave_size);
+    let temporary_sgprs = if stored_scalars > 0 { 6 } else { 4 };
+    (launch.sgprs, launch.vgprs) = (temporary_sgpr + temporary_sgprs, vgprs + *temporary_vgprs + *spill_vgprs);
+    let scalar_spill_offset = spill_offset.saturating_add(4 * used[Bank::SpilledVector as usize]);
+    launch.scratch_bytes = scalar_spill_offset.saturating_add(4 * stored_scalars);
     if launch.scratch_bytes > MAX_SCRATCH_BYTES / launch.wave_size {
         return Err(Error::Limit(format!("{} bytes of scratch memory for each invocation", launch.scratch_bytes)));
     }
@@ -65,6 +68,7 @@ pub fn rdna_resolve(
         temporary_vgpr,
         spill_vgpr,
         spill_offset,
+        scalar_spill_offset,
     };
     if launch.has_scratch_offset() {
         out.set_scratch_address(launch);
@@ -83,11 +87,13 @@ pub(super) struct Emitter<'a> {
     pub(super) chip: Chip,
     pub(super) wave_size: u32,
     /// Four SGPRs that hold nothing from one instruction of the allocated code to the next: a pair, then two more.
+    /// Another pair follows if scalars are spilled to memory.
     pub(super) temporary_sgpr: Location,
     pub(super) temporary_vgpr: Location,
     pub(super) spill_vgpr: Location,
     /// Where spill slots start in scratch memory.
     pub(super) spill_offset: u32,
+    pub(super) scalar_spill_offset: u32,
 }
 
 struct Resolver<'a> {

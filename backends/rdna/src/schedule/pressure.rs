@@ -63,8 +63,9 @@ impl Pressures {
                     pinned_count = outer_count;
                 }
                 self.loops.extend(target.is_header.then_some((self.pinned.len(), pinned_count)));
-                count = pinned_count;
-                for &index in &liveness.live[liveness.live_in[label].clone()] {
+                let live = if liveness.is_coarse { 0..0 } else { liveness.live_in[label].clone() };
+                count = if liveness.is_coarse { count } else { pinned_count };
+                for &index in &liveness.live[live] {
                     if !self.is_pinned[index as usize] {
                         count[side(index as usize)] += 1;
                         self.is_pinned[index as usize] = target.is_header;

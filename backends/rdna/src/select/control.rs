@@ -24,6 +24,7 @@ pub(super) struct Frame {
     saved: Operand,
     /// The condition of an if: its mask, and whether the first arm takes the lanes that are set.
     condition: (Source, bool),
+    has_break: bool,
 }
 
 pub(super) struct State<'a> {
@@ -212,8 +213,16 @@ impl Selector<'_> {
         let (construct, lanes) = (self.survey.constructs[index], self.divergence.lanes[index]);
         let end = self.new_label(false);
         self.declare_phis(construct.end, end, lanes.diverge);
-        let mut frame =
-            Frame { construct, lanes, inner: end, end, resume: end, saved: Operand::NONE, condition: (ZERO, true) };
+        let mut frame = Frame {
+            construct,
+            lanes,
+            inner: end,
+            end,
+            resume: end,
+            saved: Operand::NONE,
+            condition: (ZERO, true),
+            has_break: false,
+        };
         if op == Op::If {
             frame.inner = self.new_label(false);
             self.first_arm(&mut frame, self.ir.operand(inst, 0));
@@ -233,7 +242,9 @@ impl Selector<'_> {
     fn edge_to_top(&mut self, frame: &Frame, marker: Inst, branch: Option<Opcode>) {
         let ir = self.ir;
         let sources = Some(self.phi_sources(frame.construct.start, ir.operands(marker), None));
-        self.jump(Jump { target: frame.inner, branch, sources, is_final: true }, Operand::NONE);
+        // What follows an endless loop never runs, but the registers that it reads must still be defined.
+        let is_final = branch.is_none() || frame.has_break;
+        self.jump(Jump { target: frame.inner, branch, sources, is_final }, Operand::NONE);
     }
 
     fn first_arm(&mut self, frame: &mut Frame, condition: Def) {
@@ -295,6 +306,7 @@ impl Selector<'_> {
         let target = ir.attr::<Inst>(inst);
         let depth = self.control.frames.iter().rposition(|frame| frame.construct.opener == target);
         let depth = depth.expect("a break leaves an open construct");
+        self.control.frames[depth].has_break = true;
         let frame = self.control.frames[depth];
         let (condition, values) = (ir.operand(inst, 0), &ir.operands(inst)[1..]);
         let adds_lanes = frame.lanes.diverge && values.iter().any(|&value| ir.bits(value) == 1);

@@ -27,7 +27,7 @@ use bevy_ecs::prelude::*;
 use tepui_core::body::{BodyRef, Tables, entry_point};
 use tepui_core::divergence::Divergence;
 use tepui_core::shader::{ConstantData, Functions, Info, IoTable, MemorySizes, Stage};
-use tepui_core::{Class, Def, Error, Inst, Op, Progress, Result, Shape, View, invalid, unsupported};
+use tepui_core::{Class, Def, Error, Inst, Op, Progress, Result, Shape, View, invalid, limits, unsupported};
 
 use crate::isa::Opcode;
 use crate::kernel::{Binding, Launch};
@@ -194,6 +194,9 @@ impl Selector<'_> {
             } else {
                 self.intrinsic(inst, op, position).map_err(|it| ir.blame(inst, it))?
             };
+            if self.code.rows.len() > limits::INSTRUCTIONS {
+                return Err(Error::Limit(format!("a kernel has more than {} instructions", limits::INSTRUCTIONS)));
+            }
         }
         Ok(())
     }

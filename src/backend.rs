@@ -35,6 +35,12 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// Those of its systems whose results all later ones in [its list](Self::systems) work on. A schedule must run them
+    /// in order, and again after any earlier or shared system, which may have changed what they saw.
+    fn phases(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether it takes [verbatim](tepui_core::shader::verbatim) IR, and so needs a module of SPIR-V.
     fn is_verbatim(&self) -> bool {
         false

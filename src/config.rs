@@ -107,6 +107,30 @@ impl Config {
         if is_verbatim == Some(true) && !self.backend.is_verbatim() {
             return Err(invalid!("a module that is read verbatim can only be written as SPIR-V"));
         }
+        self.check_phases()
+    }
+
+    /// Otherwise a system would work on tables that are stale, or that an earlier compile left.
+    fn check_phases(&self) -> Result<()> {
+        let (own, phases) = (self.backend.systems(), self.backend.phases());
+        let (mut unconfigured, mut current) = (self.backend.configure(), 0);
+        let rounds = self
+            .schedule
+            .stages
+            .iter()
+            .flat_map(|stage| std::iter::repeat_n(&stage.systems, 1 + usize::from(stage.repeat)));
+        for name in rounds.flatten().map(|entry| entry.name.as_str()) {
+            unconfigured = unconfigured.filter(|&configure| configure != name);
+            let Some(place) = own.iter().position(|info| info.name == name) else {
+                current = if tepui_systems::SYSTEMS.iter().any(|info| info.name == name) { 0 } else { current };
+                continue;
+            };
+            let needed = own[..place].iter().filter(|info| phases.contains(&info.name)).count();
+            if let Some(missing) = unconfigured.or((current < needed).then(|| phases[current])) {
+                return Err(invalid!("the schedule must run `{missing}` before `{name}`, and after any earlier work"));
+            }
+            current = needed + usize::from(phases.contains(&name));
+        }
         Ok(())
     }
 }

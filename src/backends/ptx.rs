@@ -16,6 +16,10 @@ impl Backend for Ptx {
         tepui_ptx::SYSTEMS
     }
 
+    fn phases(&self) -> &'static [&'static str] {
+        &["ptx_survey", "ptx_emit"]
+    }
+
     fn schedule(&self) -> String {
         let [before, after] = tepui_ptx::STAGES;
         let shared = schedules::LOWERING_STAGES.split_once("\n[[stage]]\nname = \"memory\"");

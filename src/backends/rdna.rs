@@ -17,6 +17,10 @@ impl Backend for Rdna {
         tepui_rdna::SYSTEMS
     }
 
+    fn phases(&self) -> &'static [&'static str] {
+        &["rdna_survey", "rdna_divergence", "rdna_select", "rdna_assign_registers", "rdna_resolve", "rdna_encode"]
+    }
+
     fn schedule(&self) -> String {
         let [before, after] = tepui_rdna::STAGES;
         [schedules::READ_STAGE, before, schedules::LOWERING_STAGES, after].join("\n")

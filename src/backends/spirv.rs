@@ -16,6 +16,10 @@ impl Backend for Spirv {
         tepui_spirv::SYSTEMS
     }
 
+    fn phases(&self) -> &'static [&'static str] {
+        &["spirv_lower_breaks", "spirv_index_globals", "spirv_select", "spirv_write_function", "spirv_write_module"]
+    }
+
     fn schedule(&self) -> String {
         Recipe::default().schedule()
     }

@@ -29,6 +29,9 @@ pub use tools::Tools;
 
 /// Bounds what a script can make us allocate for one buffer.
 const LARGEST_BUFFER: usize = 1 << 28;
+/// And for all of them.
+const MOST_BYTES: usize = 2 * LARGEST_BUFFER;
+const MOST_BUFFERS: usize = 4096;
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -122,13 +125,25 @@ impl Script {
     /// Reads a script of any of the formats.
     pub fn read(path: &Path) -> Result<Script, Stop> {
         let text = std::fs::read_to_string(path).map_err(Stop::fail)?;
-        let script = if text.starts_with("#!amber") {
-            amber::parse(&text, path.parent().unwrap_or(path))?
-        } else {
-            let is_ambers = path.extension().is_some_and(|extension| extension == "amber" || extension == "vkscript");
-            sections::parse(&text, is_ambers)?
-        };
+        let is_ambers = path.extension().is_some_and(|extension| extension == "amber" || extension == "vkscript");
+        Script::parse(&text, is_ambers, Some(path.parent().unwrap_or(path)))
+    }
+
+    /// `is_ambers` chooses Amber's dialect of a script in sections. Without a folder, a script may name no file.
+    pub fn parse(text: &str, is_ambers: bool, folder: Option<&Path>) -> Result<Script, Stop> {
+        let script =
+            if text.starts_with("#!amber") { amber::parse(text, folder)? } else { sections::parse(text, is_ambers)? };
         if script.commands.is_empty() { Err(Stop::fail("the script has no commands")) } else { Ok(script) }
+    }
+
+    fn check_buffers(&self) -> Result<(), Stop> {
+        let bytes: usize = self.buffers.iter().map(|buffer| buffer.bytes.len()).sum();
+        if self.buffers.len() > MOST_BUFFERS || bytes > MOST_BYTES {
+            return Err(Stop::Fail(format!(
+                "a script has at most {MOST_BUFFERS} buffers, of {MOST_BYTES} bytes in all"
+            )));
+        }
+        Ok(())
     }
 
     /// Passes if every expectation holds.

@@ -33,7 +33,8 @@ impl Test {
     pub fn buffer(&mut self, slot: Slot, size: usize) -> Result<usize, Stop> {
         let buffer = *self.slots.entry(slot).or_insert(self.script.buffers.len());
         self.script.buffers.resize(self.script.buffers.len().max(buffer + 1), Contents::default());
-        grow(&mut self.script.buffers[buffer].bytes, size).map(|()| buffer)
+        grow(&mut self.script.buffers[buffer].bytes, size)?;
+        self.script.check_buffers().map(|()| buffer)
     }
 
     pub fn image(&mut self, slot: Slot, grid: Grid) -> Result<(), Stop> {

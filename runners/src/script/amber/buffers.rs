@@ -140,7 +140,10 @@ impl<'a> Parser<'a> {
         check_size(count.saturating_mul(ty.stride()))?;
         let components = count.saturating_mul(ty.components());
         let mut bytes = match words.word()? {
-            "FILL" => ty.encode(std::iter::repeat_n(ty.scalar.parse(words.word()?)?, components))?,
+            "FILL" => {
+                let mut element = ty.encode(std::iter::repeat_n(ty.scalar.parse(words.word()?)?, ty.components()))?;
+                grow(&mut element, ty.stride()).map(|()| element.repeat(count))?
+            }
             "SERIES_FROM" => {
                 let (first, step) =
                     (ty.scalar.parse(words.word()?)?, ty.scalar.parse(words.expect("INC_BY")?.word()?)?);

@@ -23,7 +23,7 @@ use structs::Struct;
 
 struct Parser<'a> {
     lines: Lines<'a>,
-    folder: &'a Path,
+    folder: Option<&'a Path>,
     script: Script,
     shaders: HashMap<&'a str, Source>,
     virtual_files: HashMap<&'a str, String>,
@@ -37,13 +37,16 @@ struct Parser<'a> {
 }
 
 /// `FILE` names a file in `folder`.
-pub fn parse(text: &str, folder: &Path) -> Result<Script, Stop> {
+pub fn parse(text: &str, folder: Option<&Path>) -> Result<Script, Stop> {
     let (shaders, virtual_files, structs, buffers, samplers, pipelines, required) = Default::default();
     let (lines, script) = (Lines::new(text), Script::default());
     let mut parser =
         Parser { lines, folder, script, shaders, virtual_files, structs, buffers, samplers, pipelines, required };
     while let Some(words) = parser.lines.command() {
-        parser.top_level(words).map_err(|stop| stop.on_line(parser.lines.number))?;
+        parser
+            .top_level(words)
+            .and_then(|()| parser.script.check_buffers())
+            .map_err(|stop| stop.on_line(parser.lines.number))?;
     }
     if parser.required.contains(&"VK_EXT_depth_range_unrestricted") {
         return Err(Stop::unsupported("unrestricted depth ranges"));
@@ -104,7 +107,8 @@ impl<'a> Parser<'a> {
     }
 
     fn file(&self, name: &str) -> Result<Vec<u8>, Stop> {
-        std::fs::read(self.folder.join(name)).map_err(|error| Stop::Fail(format!("{name}: {error}")))
+        let folder = self.folder.ok_or_else(|| Stop::fail("the script has no folder to read files from"))?;
+        std::fs::read(folder.join(name)).map_err(|error| Stop::Fail(format!("{name}: {error}")))
     }
 
     fn text_file(&self, name: &str) -> Result<String, Stop> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -90,7 +91,8 @@ impl Emit {
 }
 
 pub fn main(arguments: &Arguments) -> Outcome {
-    let session = Session::new(&arguments.setup, arguments.target)?;
+    // The process ends next, which frees it sooner.
+    let session = ManuallyDrop::new(Session::new(&arguments.setup, arguments.target)?);
     check_stage(arguments, &session)?;
     let jobs = arguments.inputs.jobs()?;
     let work: Vec<_> = jobs.iter().zip(output_paths(arguments, &jobs)?).collect();

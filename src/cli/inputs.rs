@@ -143,7 +143,7 @@ pub fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
 
 /// Reads a module. Of a file that is too large, it reads only enough for the compiler to say so.
 pub fn read_module(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(1 << 16);
     std::fs::File::open(path)?.take(tepui::ir::limits::MODULE_BYTES as u64 + 4).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

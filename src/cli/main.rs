@@ -32,6 +32,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Compile shaders, and print their statistics
     Compile(compile::Arguments),

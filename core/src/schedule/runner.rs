@@ -18,7 +18,14 @@ pub struct Runner {
 struct Stage {
     name: String,
     repeat: bool,
-    systems: Vec<(SystemInfo, Pass)>,
+    systems: Vec<Step>,
+}
+
+struct Step {
+    info: SystemInfo,
+    pass: Pass,
+    /// Setting a system up costs more than a run on a small shader, so it waits until there is work for it.
+    is_ready: bool,
 }
 
 /// Tells an observer which system has just run. Skipped systems are not reported.
@@ -30,17 +37,16 @@ pub struct Report<'a> {
 }
 
 impl Runner {
-    /// Looks each system up in `registries`, and checks its options.
-    pub fn new(schedule: &Schedule, registries: &[&[SystemInfo]], world: &mut World) -> Result<Runner> {
-        let mut build = |Entry { name, options }: &Entry| {
+    /// Looks each system up in `registries`, and checks its options. The runner may then be used on this world alone.
+    pub fn new(schedule: &Schedule, registries: &[&[SystemInfo]], _world: &mut World) -> Result<Runner> {
+        let build = |Entry { name, options }: &Entry| {
             let info = registries.iter().copied().flatten().find(|info| info.name == name);
             let info = *info.ok_or_else(|| invalid!("there is no system `{name}`"))?;
-            let mut pass = (info.build)(options).map_err(|error| invalid!("options of `{name}`: {error}"))?;
-            pass.initialize(world);
-            Ok((info, pass))
+            let pass = (info.build)(options).map_err(|error| invalid!("options of `{name}`: {error}"))?;
+            Ok(Step { info, pass, is_ready: false })
         };
         let stages = schedule.stages.iter().map(|stage| {
-            let systems = stage.systems.iter().map(&mut build).collect::<Result<_>>()?;
+            let systems = stage.systems.iter().map(build).collect::<Result<_>>()?;
             Ok(Stage { name: stage.name.clone(), repeat: stage.repeat, systems })
         });
         Ok(Runner { stages: stages.collect::<Result<_>>()? })
@@ -85,18 +91,22 @@ impl Runner {
     ) -> Result<()> {
         if let Some(check) = world.check_change_ticks() {
             let passes = self.stages.iter_mut().flat_map(|stage| &mut stage.systems);
-            passes.for_each(|(_, pass)| pass.check_change_tick(check));
+            passes.for_each(|step| step.pass.check_change_tick(check));
         }
         let cancel = world.get_resource::<Cancel>().cloned();
         let mut present = present_classes(world, shader);
         for stage in &mut self.stages[stages] {
             for round in 1.. {
                 let mut changed = false;
-                for (info, pass) in &mut stage.systems {
+                for Step { info, pass, is_ready } in &mut stage.systems {
                     if !info.classes.is_empty() && !info.classes.intersects(present) {
                         continue;
                     }
                     cancel.as_ref().map_or(Ok(()), Cancel::check)?;
+                    if !*is_ready {
+                        pass.initialize(world);
+                        *is_ready = true;
+                    }
                     let outcome = pass.run((), world);
                     let progress = outcome.map_err(|error| Error::Internal(format!("{}: {error}", info.name)))??;
                     if progress {

@@ -106,6 +106,8 @@ pub struct Compiler {
     pub(crate) reader: Option<Box<Compiler>>,
     /// The size of the last input.
     input_bytes: usize,
+    /// The stage that a compile which has paused goes on with.
+    pub(crate) paused_at: Option<usize>,
 }
 
 impl Compiler {
@@ -126,7 +128,7 @@ impl Compiler {
         config.backend.install(&mut world);
         let runner = Runner::new(&config.schedule, &config.systems, &mut world)?;
         config.check()?;
-        Ok(Compiler { config, world, shader, runner, declared: None, reader: None, input_bytes: 0 })
+        Ok(Compiler { config, world, shader, runner, declared: None, reader: None, input_bytes: 0, paused_at: None })
     }
 
     /// What it was made from.
@@ -225,7 +227,7 @@ impl Compiler {
         if size < HUGE_BYTES && size != self.input_bytes {
             self.shed();
         }
-        (self.input_bytes, self.declared) = (size, None);
+        (self.input_bytes, self.declared, self.paused_at) = (size, None, None);
         Shader::reset(&mut self.world, self.shader);
         self.config.backend.start(&mut self.world, options)?;
         let lanes = options.subgroup_size;

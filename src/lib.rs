@@ -34,6 +34,7 @@ mod blame;
 mod compiled;
 mod compiler;
 mod config;
+mod inspect;
 #[cfg(feature = "rdna")]
 mod linker;
 mod module;
@@ -47,6 +48,7 @@ pub use bevy_ecs as ecs;
 pub use compiled::{Compiled, Interface, Key};
 pub use compiler::{BACKEND, Compiler, Goal, Input, Observation, Options};
 pub use config::Config;
+pub use inspect::Scheduled;
 #[cfg(feature = "rdna")]
 pub use linker::Linker;
 pub use module::Module;

@@ -1,5 +1,8 @@
 //! The `tepui` command, as a user runs it.
 
+#[path = "cli/profile.rs"]
+mod profile;
+
 use std::path::PathBuf;
 use std::process::Command;
 

@@ -29,7 +29,16 @@ pub use entity::{Def, DerefId, FunctionId, Inst, Interned, IoId, Row, SpecId, Ty
 pub use error::{Error, Progress, Result};
 pub use op::{Class, Op};
 pub use rewriter::{Edit, Rewriter};
+use shader::verbatim;
 pub use shape::Shape;
+
+/// The tables that this crate defines.
+pub const TABLES: &[schedule::TableName] = tables! {
+    body::Ops, body::Shapes, body::Operands, body::Attrs, body::InstFlags, body::Order, builder::Builder, cancel::Cancel,
+    shader::Info, shader::FloatControls, shader::Types, shader::Variables, shader::Derefs, shader::IoTable, shader::Usage,
+    shader::Specs, shader::MemorySizes, shader::ConstantData, shader::Functions, verbatim::Verbatim,
+    divergence::Divergence,
+};
 
 /// The positions of the bits that are set, from the lowest.
 #[inline]

@@ -20,6 +20,11 @@ pub use blame::{Blame, failed_position};
 pub use source::{Source, SpecValue};
 use tepui_core::schedule::SystemInfo;
 
+/// The tables that this crate defines.
+pub const TABLES: &[tepui_core::schedule::TableName] = tepui_core::tables! {
+    source::Source, module::Module
+};
+
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     declarations::read_declarations [] "Reads the entry point, types, constants and global variables of a module";
     function::read_functions [] "Reads the functions that the entry point can reach";

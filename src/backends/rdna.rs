@@ -18,7 +18,17 @@ impl Backend for Rdna {
     }
 
     fn phases(&self) -> &'static [&'static str] {
-        &["rdna_survey", "rdna_divergence", "rdna_select", "rdna_assign_registers", "rdna_resolve", "rdna_encode"]
+        &[
+            "rdna_survey",
+            "rdna_divergence",
+            "rdna_select",
+            "rdna_liveness",
+            "rdna_assign_registers",
+            "rdna_resolve",
+            "rdna_insert_waits",
+            "rdna_fix_hazards",
+            "rdna_encode",
+        ]
     }
 
     fn schedule(&self) -> String {

@@ -69,23 +69,36 @@ pub fn main(arguments: &Arguments) -> Outcome {
     let mut report = String::new();
     for keys in shared.chunk_by(|a, b| a.0 == b.0) {
         writeln!(report, "{}: {} shaders", keys[0].0, keys.len())?;
-        writeln!(
-            report,
-            "  {:<20}{:>14}{:>14}{:>8}{:>9}{:>8}{:>8}{:>7}",
-            "", "A", "B", "B/A", "geomean", "median", "helped", "hurt"
-        )?;
-        for (measure, more_is_better) in MEASURES {
+        let rows = |measure: &str| {
             let figures = |key: &(String, String)| Some([*before[key].get(measure)?, *after[key].get(measure)?]);
-            let rows: Vec<_> = keys.iter().filter_map(|key| Some((key.1.as_str(), figures(key)?))).collect();
-            if rows.iter().any(|(_, figures)| *figures != [0.0; 2]) {
-                describe(&mut report, measure, more_is_better, &rows, arguments.worst)?;
-            }
-        }
+            keys.iter().filter_map(|key| Some((key.1.as_str(), figures(key)?))).collect()
+        };
+        describe_all(&mut report, rows, arguments.worst)?;
     }
     let [only_before, only_after] = [before.len() - shared.len(), after.len() - shared.len()];
     writeln!(report, "{only_before} rows are ok only in A, and {only_after} only in B")?;
     std::io::stdout().write_all(report.as_bytes())?;
     Ok(true)
+}
+
+/// A line for each measure. `rows` gives the name and the two figures of each shader that has it.
+pub fn describe_all<'a>(
+    report: &mut String,
+    rows: impl Fn(&str) -> Vec<(&'a str, [f64; 2])>,
+    worst: usize,
+) -> Result<()> {
+    writeln!(
+        report,
+        "  {:<20}{:>14}{:>14}{:>8}{:>9}{:>8}{:>8}{:>7}",
+        "", "A", "B", "B/A", "geomean", "median", "helped", "hurt"
+    )?;
+    for (measure, more_is_better) in MEASURES {
+        let rows = rows(measure);
+        if rows.iter().any(|(_, figures)| *figures != [0.0; 2]) {
+            describe(report, measure, more_is_better, &rows, worst)?;
+        }
+    }
+    Ok(())
 }
 
 fn describe(

@@ -1,6 +1,5 @@
 //! `tepui compile`.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -138,10 +137,7 @@ fn output_paths(arguments: &Arguments, jobs: &[Job]) -> Result<Vec<Option<PathBu
     } else {
         vec![output.clone()]
     };
-    let inputs: HashSet<_> = jobs.iter().filter_map(|job| job.path.canonicalize().ok()).collect();
-    if let Some(path) = paths.iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path))) {
-        return Err(Usage(format!("{} is an input, and would be overwritten", path.display())).into());
-    }
+    outputs::spare_inputs(&paths, jobs)?;
     Ok(paths.into_iter().map(Some).collect())
 }
 

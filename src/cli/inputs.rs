@@ -55,6 +55,11 @@ impl Inputs {
         !matches!((&*self.paths, &*self.list), ([only], []) if !self.resolve(only).is_dir())
     }
 
+    /// The paths on the command line, unless there is a list too.
+    pub fn named(&self) -> Option<&[PathBuf]> {
+        self.list.is_empty().then_some(&self.paths)
+    }
+
     pub fn jobs(&self) -> Result<Vec<Job>> {
         let read_state = |path: &PathBuf| -> Result<PipelineState> { Ok(read_text(path)?.parse()?) };
         let state = self.state.as_ref().map(|path| read_state(path).with_context(|| path.display().to_string()));

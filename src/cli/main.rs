@@ -2,6 +2,7 @@
 
 mod advice;
 mod bench;
+mod columns;
 mod compare;
 mod compile;
 mod device;
@@ -10,9 +11,11 @@ mod inputs;
 mod opt;
 mod optimised;
 mod outputs;
+mod profile;
 mod progress;
 mod run;
 mod runner;
+mod schedule;
 mod session;
 
 use std::io::{ErrorKind, Write};
@@ -40,6 +43,10 @@ enum Command {
     Opt(opt::Arguments),
     /// Time the compile of each shader, as tab-separated rows
     Bench(bench::Arguments),
+    /// Show where the time of compiles goes, system by system
+    Profile(profile::Arguments),
+    /// Print a schedule for editing, compare two, or find what each optional system is worth
+    Schedule(schedule::Arguments),
     /// Compare two tables of figures: totals, how many are helped and hurt, and the worst
     Compare(compare::Arguments),
     /// Run test scripts and recorded dispatches, and check their results
@@ -78,6 +85,8 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::main(&arguments),
         Command::Opt(arguments) => opt::main(&arguments),
         Command::Bench(arguments) => bench::main(&arguments),
+        Command::Profile(arguments) => profile::main(&arguments),
+        Command::Schedule(arguments) => schedule::main(&arguments),
         Command::Compare(arguments) => compare::main(&arguments),
         Command::Run(arguments) => run::main(&arguments),
         Command::Fuzz(arguments) => fuzz::main(&arguments),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::Usage;
 use crate::inputs::Job;
 
 /// A file in `folder` for each job. A name that is taken gets `#2`, `#3` and so on.
@@ -23,6 +24,13 @@ pub fn names_in(folder: &Path, jobs: &[Job], extension: &str) -> Vec<PathBuf> {
         folder.join(candidates.find(|name| taken.insert(name.to_ascii_lowercase())).expect("the names never run out"))
     };
     jobs.iter().map(name).collect()
+}
+
+/// Refuses outputs that would overwrite an input.
+pub fn spare_inputs<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, jobs: &[Job]) -> Result<(), Usage> {
+    let inputs: HashSet<_> = jobs.iter().filter_map(|job| job.path.canonicalize().ok()).collect();
+    let taken = outputs.into_iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path)));
+    taken.map_or(Ok(()), |path| Err(Usage(format!("{} is an input, and would be overwritten", path.display()))))
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -31,6 +31,22 @@ pub struct Setup {
     print_after: Vec<String>,
 }
 
+/// The text of a schedule that has this name, or else is in this file.
+pub fn read_schedule(name: &str, target: Target) -> Result<(String, Config), Usage> {
+    let usage = |error: &dyn std::fmt::Display| Usage(format!("--schedule {name}: {error}"));
+    if let Some(text) = tepui::schedule_text(name, target) {
+        let schedule = text.parse().map_err(|error| usage(&error))?;
+        return Ok((text, Config::of_target(target, schedule)));
+    }
+    if tepui::SCHEDULE_NAMES.contains(&name) && !Path::new(name).exists() {
+        return Err(usage(&"this target has no such schedule"));
+    }
+    let text = crate::inputs::read_text(Path::new(name)).map_err(|error| usage(&error))?;
+    let config =
+        Config::of_target(target, Schedule::default()).with_schedule_text(&text).map_err(|error| usage(&error))?;
+    Ok((text, config))
+}
+
 pub struct Session<'a> {
     setup: &'a Setup,
     pool: Pool,
@@ -38,22 +54,15 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(setup: &'a Setup, target: Target) -> Result<Session<'a>> {
-        let name = &setup.schedule;
-        let usage = |error: &dyn std::fmt::Display| Usage(format!("--schedule {name}: {error}"));
-        let mut schedule: Schedule = match tepui::named_schedule(name, target) {
-            Some(schedule) => schedule,
-            None => {
-                let text = crate::inputs::read_text(Path::new(name)).map_err(|error| usage(&error))?;
-                text.parse().map_err(|error| usage(&error))?
-            }
-        };
+        let mut schedule = read_schedule(&setup.schedule, target)?.1.schedule().clone();
         if setup.source_lines {
             schedule.keep_source_lines();
         }
         if setup.validate && schedule.stages.iter().any(|stage| stage.name == tepui::BACKEND) {
             schedule.stages.extend(target.checks().stages);
         }
-        let pool = Pool::new(Config::of_target(target, schedule)).map_err(|error| usage(&error))?;
+        let pool = Pool::new(Config::of_target(target, schedule))
+            .map_err(|error| Usage(format!("--schedule {}: {error}", setup.schedule)))?;
         let schedule = pool.config().schedule();
         let runs = |name: &str| schedule.stages.iter().flat_map(|stage| &stage.systems).any(|entry| entry.name == name);
         if let Some(name) = setup.print_after.iter().find(|name| *name != "all" && !runs(name)) {

@@ -11,6 +11,10 @@ pub mod variables;
 
 use tepui_core::schedule::SystemInfo;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing-a-system.md")]
+struct Guide;
+
 /// Every system of this crate, with the classes that give it work.
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     control::inline_functions [FUNCTIONS CALL] "Inlines every call, and drops all functions but the entry point";

@@ -20,6 +20,11 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     emit::ptx_emit [] "Writes the text of the kernel, with the member mask of each subgroup operation";
 };
 
+/// The tables that this crate defines.
+pub const TABLES: &[tepui_core::schedule::TableName] = tepui_core::tables! {
+    survey::Survey, self::Output
+};
+
 /// The stages, in TOML, that go before the shared stage `variables` and after it.
 pub const STAGES: [&str; 2] = [include_str!("configure.toml"), include_str!("schedule.toml")];
 

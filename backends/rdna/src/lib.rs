@@ -6,6 +6,7 @@
 mod allocate;
 pub mod check;
 mod finish;
+pub mod inspect;
 pub mod isa;
 pub mod kernel;
 mod machine;
@@ -44,6 +45,12 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     encode::rdna_encode [] "Writes the words of the kernel";
     systems::rdna_check_registers [] "Checks that no register is overwritten while it is needed";
     systems::rdna_check_code [] "Checks the operands, waits and hazards of the finished code on every path";
+};
+
+/// The tables that this crate defines.
+pub const TABLES: &[tepui_core::schedule::TableName] = tepui_core::tables! {
+    self::Pipeline, survey::Survey, machine::Code, machine::Immediates, machine::Registers, machine::Flow,
+    liveness::Liveness, pressure::Pressures, assign::Assignment, finish::Steps, finish::Waits, finish::Stalls, self::Output,
 };
 
 /// The stages, in TOML, that go before the shared ones and after them.

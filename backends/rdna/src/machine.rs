@@ -251,6 +251,8 @@ impl Row {
 pub struct Code {
     pub rows: Vec<Row>,
     pub order: Vec<MachineInst>,
+    /// Where rows come from, as the first row of each run. It is empty unless the IR has source lines.
+    pub lines: Vec<(u32, tepui_core::body::SourceLine)>,
     /// Whether nothing has changed since liveness was found.
     pub is_liveness_current: bool,
     /// Whether instructions have moved down since selection.

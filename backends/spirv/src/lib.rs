@@ -17,6 +17,7 @@ use bevy_ecs::prelude::*;
 pub use specs::{set_spec_default, spec_defaults};
 use tepui_core::schedule::SystemInfo;
 pub use words::{body_instructions, listing};
+use write::Functions as WrittenFunctions;
 
 pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     breaks::spirv_lower_breaks [] "Turns the breaks that SPIR-V forbids into flags and breaks that it allows";
@@ -25,6 +26,11 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     write::spirv_write_function [] "Writes the blocks and instructions of the entry point";
     module::spirv_write_module [] "Joins the functions with the declarations that are still needed";
     strip::spirv_strip_debug [] "Removes names, lines and source text from the finished module";
+};
+
+/// The tables that this crate defines.
+pub const TABLES: &[tepui_core::schedule::TableName] = tepui_core::tables! {
+    globals::Globals, structure::Structure, select::Selection, self::WrittenFunctions, self::Output
 };
 
 /// The choices among the schedules that come with the back end.

@@ -12,7 +12,7 @@ mod runner;
 
 use std::str::FromStr;
 
-pub use registry::{IntoPass, Options, Pass, SystemInfo};
+pub use registry::{IntoPass, Options, Pass, SystemInfo, TableName};
 pub use runner::{Report, Runner};
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +59,30 @@ impl TryFrom<toml::Value> for Entry {
 }
 
 impl Schedule {
+    /// The line of each system in the text of a schedule, in order.
+    pub fn lines(text: &str) -> Result<Vec<usize>> {
+        #[derive(Deserialize)]
+        struct Stages {
+            #[serde(default)]
+            stage: Vec<Systems>,
+        }
+        #[derive(Deserialize)]
+        struct Systems {
+            systems: Vec<toml::Spanned<toml::Value>>,
+        }
+        let systems = from_toml::<Stages>(text, "schedule")?.stage.into_iter().flat_map(|stage| stage.systems);
+        let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        Ok(systems.map(|system| 1 + breaks.partition_point(|&at| at < system.span().start)).collect())
+    }
+
+    /// Keeps the first systems, and every stage.
+    pub fn truncate(&mut self, mut systems: usize) {
+        for stage in &mut self.stages {
+            stage.systems.truncate(systems);
+            systems -= stage.systems.len();
+        }
+    }
+
     /// Has the first system, which reads the module, keep its source lines.
     pub fn keep_source_lines(&mut self) {
         if let Some(reader) = self.stages.iter_mut().flat_map(|stage| &mut stage.systems).next() {

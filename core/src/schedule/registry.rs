@@ -59,3 +59,14 @@ macro_rules! systems {
         }),*] }
     };
 }
+
+/// The name of a component or a resource, and its type. bevy keeps names only with a feature that is for debugging.
+pub type TableName = (&'static str, fn() -> std::any::TypeId);
+
+/// Lists the tables that a crate defines, each as `module::Type`, for the report of a profile.
+#[macro_export]
+macro_rules! tables {
+    ($($module:ident::$name:ident),* $(,)?) => {
+        &[$((stringify!($name), std::any::TypeId::of::<$module::$name>)),*]
+    };
+}

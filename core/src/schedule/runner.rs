@@ -26,6 +26,7 @@ struct Step {
     pass: Pass,
     /// Setting a system up costs more than a run on a small shader, so it waits until there is work for it.
     is_ready: bool,
+    skips: u64,
 }
 
 /// Tells an observer which system has just run. Skipped systems are not reported.
@@ -33,6 +34,8 @@ struct Step {
 pub struct Report<'a> {
     pub stage: &'a str,
     pub system: &'static str,
+    /// Its position among the systems of all stages.
+    pub place: usize,
     pub progress: bool,
 }
 
@@ -43,7 +46,7 @@ impl Runner {
             let info = registries.iter().copied().flatten().find(|info| info.name == name);
             let info = *info.ok_or_else(|| invalid!("there is no system `{name}`"))?;
             let pass = (info.build)(options).map_err(|error| invalid!("options of `{name}`: {error}"))?;
-            Ok(Step { info, pass, is_ready: false })
+            Ok(Step { info, pass, is_ready: false, skips: 0 })
         };
         let stages = schedule.stages.iter().map(|stage| {
             let systems = stage.systems.iter().map(build).collect::<Result<_>>()?;
@@ -76,6 +79,16 @@ impl Runner {
         self.run_stages(world, shader, self.position(first)?..self.stages.len(), observe)
     }
 
+    /// The system at each place of the schedule.
+    pub fn systems(&self) -> impl Iterator<Item = SystemInfo> {
+        self.stages.iter().flat_map(|stage| &stage.systems).map(|step| step.info)
+    }
+
+    /// How often each place has been skipped.
+    pub fn skips(&self) -> impl Iterator<Item = u64> {
+        self.stages.iter().flat_map(|stage| &stage.systems).map(|step| step.skips)
+    }
+
     fn position(&self, name: &str) -> Result<usize> {
         let position = self.stages.iter().position(|stage| stage.name == name);
         position.ok_or_else(|| invalid!("the schedule has no stage `{name}`"))
@@ -95,11 +108,13 @@ impl Runner {
         }
         let cancel = world.get_resource::<Cancel>().cloned();
         let mut present = present_classes(world, shader);
+        let mut first: usize = self.stages[..stages.start].iter().map(|stage| stage.systems.len()).sum();
         for stage in &mut self.stages[stages] {
             for round in 1.. {
                 let mut changed = false;
-                for Step { info, pass, is_ready } in &mut stage.systems {
+                for (place, Step { info, pass, is_ready, skips }) in (first..).zip(&mut stage.systems) {
                     if !info.classes.is_empty() && !info.classes.intersects(present) {
+                        *skips += 1;
                         continue;
                     }
                     cancel.as_ref().map_or(Ok(()), Cancel::check)?;
@@ -113,7 +128,7 @@ impl Runner {
                         present = present_classes(world, shader);
                         changed = true;
                     }
-                    observe(world, Report { stage: &stage.name, system: info.name, progress })?;
+                    observe(world, Report { stage: &stage.name, system: info.name, place, progress })?;
                 }
                 if !(stage.repeat && changed) {
                     break;
@@ -122,6 +137,7 @@ impl Runner {
                     return Err(Error::Limit(format!("stage `{}` has not settled after {ROUNDS} rounds", stage.name)));
                 }
             }
+            first += stage.systems.len();
         }
         Ok(())
     }

@@ -101,16 +101,15 @@ impl Emitter<'_> {
     }
 
     /// A descriptor is its offset among the arguments.
-    pub(super) fn read_descriptor(&mut self, inst: Inst, op: Op) -> Result<()> {
+    pub(super) fn read_descriptor(&mut self, inst: Inst, op: Op) {
         let (ty, start) = match (op, self.code.bits(inst)) {
             (Op::BufferAddress, 64) => (".b64", 0),
-            (Op::BufferSize, _) => (".b32", Binding::SIZE_OFFSET),
-            _ => return Err(self.unlowered(inst)),
+            (Op::BufferAddress, _) => (".b32", 0),
+            _ => (".b32", Binding::SIZE_OFFSET),
         };
         let (address, result) =
             (self.address(Some(ARGUMENTS), (self.code.operand(inst, 0), 0), start), self.define(inst));
         emit!(self.text, ["ld.param", ty], result, address);
-        Ok(())
     }
 
     /// An offset from `start` bytes into a symbol, or else a global address.

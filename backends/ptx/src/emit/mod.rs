@@ -164,7 +164,7 @@ impl Emitter<'_> {
                     self.values[inst.index()] = self.component(code.operand(inst, 0), code.attr::<u32>(inst))
                 }
                 Op::Descriptor => self.values[inst.index()] = self.operand(inst, 0),
-                Op::BufferAddress | Op::BufferSize => self.read_descriptor(inst, op)?,
+                Op::BufferAddress | Op::BufferSize => self.read_descriptor(inst, op),
                 Op::SystemValue => self.system_value(inst).map_err(blame)?,
                 Op::Barrier => self.barrier(code.attr(inst)),
                 _ => return Err(blame(unsupported!("{} on PTX", op.name()))),

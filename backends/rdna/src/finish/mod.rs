@@ -23,6 +23,8 @@ pub struct Placed {
     pub src_dwords: [u8; 4],
     /// It issues together with the next.
     pub is_paired: bool,
+    /// The row of [`Code`](crate::machine::Code) that it was made from.
+    pub origin: u32,
 }
 
 impl Placed {

@@ -59,6 +59,7 @@ pub fn rdna_resolve(
     copies.reserve(64 * banks.total_words());
     let (wave_size, spill_vgpr) = (launch.wave_size, temporary_vgpr + *temporary_vgprs);
     let mut out = Emitter {
+        origin: u32::MAX,
         steps,
         labels,
         banks,
@@ -75,6 +76,7 @@ pub fn rdna_resolve(
     }
     let mut resolver = Resolver { flow, locations, copies, out };
     for inst in &code.order {
+        resolver.out.origin = inst.0;
         resolver.resolve(&code.rows[inst.index()], &immediates.0[inst.index()]);
     }
     Ok(true)
@@ -93,6 +95,8 @@ pub(super) struct Emitter<'a> {
     pub(super) spill_vgpr: Location,
     /// Where spill slots start in scratch memory.
     pub(super) spill_offset: u32,
+    /// The row that is being resolved.
+    origin: u32,
     pub(super) scalar_spill_offset: u32,
 }
 
@@ -133,6 +137,7 @@ impl Resolver<'_> {
                     dst_dwords: row.dst.map(dwords),
                     src_dwords: row.src.map(dwords),
                     is_paired: false,
+                    origin: self.out.origin,
                 });
             }
             Kind::Copy | Kind::KeptCopy => {
@@ -214,7 +219,7 @@ impl Emitter<'_> {
         let dwords = |reg: Reg, dwords: u32| if reg.is_scalar() || reg.is_vgpr() { dwords as u8 } else { 0 };
         let dst_dwords = [0, 1].map(|index| dwords(inst.dst[index], info.dst[index].dwords(self.wave_size)));
         let src_dwords = [0, 1, 2, 3].map(|index| dwords(inst.src[index], info.src[index].dwords(self.wave_size)));
-        self.push(Placed { inst, dst_dwords, src_dwords, is_paired: false });
+        self.push(Placed { inst, dst_dwords, src_dwords, is_paired: false, origin: self.origin });
     }
 
     /// gfx1030 leaves this to the code, which does it before it touches any register that the hardware filled.

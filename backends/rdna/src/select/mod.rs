@@ -72,6 +72,7 @@ pub fn rdna_select(
     let (registers, flow) = (registers.into_inner(), flow.into_inner());
     code.rows.clear();
     code.order.clear();
+    code.lines.clear();
     (code.is_liveness_current, code.is_reordered, code.vgpr_goal) = (false, false, 0);
     immediates.0.clear();
     registers.clear();
@@ -172,6 +173,19 @@ impl Selector<'_> {
     }
 
     fn select_range(&mut self, positions: std::ops::Range<usize>) -> Result<()> {
+        if self.ir.order.lines.is_empty() {
+            return self.select_each(positions);
+        }
+        for position in positions {
+            self.code.lines.push((self.code.rows.len() as u32, self.ir.line(self.ir.insts()[position])));
+            self.select_each(position..position + 1)?;
+        }
+        self.code.lines.push((self.code.rows.len() as u32, Default::default()));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn select_each(&mut self, positions: std::ops::Range<usize>) -> Result<()> {
         let ir = self.ir;
         for (position, &inst) in positions.clone().zip(&ir.insts()[positions]) {
             let (op, shape) = (ir.op(inst), ir.shape(inst));

@@ -102,7 +102,7 @@ fn branches(m: &mut Module, x: Id, size: usize) -> Id {
 /// The labels of a loop's header, latch and end, its counter, and the id for the counter's next value.
 type Loop = [Id; 5];
 
-fn begin_loop(m: &mut Module, start: Id) -> Loop {
+pub fn begin_loop(m: &mut Module, start: Id) -> Loop {
     let (before, [header, body, latch, end, next]) = (m.block, m.ids());
     m.branch_then(header, header);
     let counter = m.value(Op::Phi, UINT, &[start, before, next, latch]);
@@ -111,12 +111,14 @@ fn begin_loop(m: &mut Module, start: Id) -> Loop {
     [header, latch, end, counter, next]
 }
 
-/// The loop runs again while the counter is above a bound that it seldom reaches.
-fn end_loop(m: &mut Module, [header, latch, end, _, next]: Loop, x: Id) -> Id {
+const SELDOM: u32 = 0xfff0_0000;
+
+/// The loop runs again while the counter is above a bound.
+pub fn end_loop(m: &mut Module, [header, latch, end, _, next]: Loop, x: Id, bound: u32) -> Id {
     m.branch_then(latch, latch);
     let step = m.constant(0x9e37_79b9);
     m.effect(Op::IAdd, &[UINT, next, x, step]);
-    let again = m.with_constant(Op::UGreaterThan, BOOL, next, 0xfff0_0000);
+    let again = m.with_constant(Op::UGreaterThan, BOOL, next, bound);
     m.effect(Op::BranchConditional, &[again, header, end]);
     m.label(end);
     next
@@ -126,7 +128,7 @@ fn loops(m: &mut Module, x: Id, size: usize) -> Id {
     (0..size / 14).fold(x, |x, step| {
         let open = begin_loop(m, x);
         let mixed = mix(m, open[3], step);
-        end_loop(m, open, mixed)
+        end_loop(m, open, mixed, SELDOM)
     })
 }
 
@@ -176,7 +178,7 @@ pub fn nested_loops(m: &mut Module, mut x: Id, size: usize) -> Id {
         open.push(begin_loop(m, x));
         x = mix(m, open[step][3], step);
     }
-    open.into_iter().rev().fold(x, |x, open| end_loop(m, open, x))
+    open.into_iter().rev().fold(x, |x, open| end_loop(m, open, x, SELDOM))
 }
 
 fn else_ifs(m: &mut Module, x: Id, size: usize) -> Id {

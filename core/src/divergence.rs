@@ -35,6 +35,8 @@ pub struct Lanes {
     pub diverge: bool,
     /// Some may leave it for an outer construct, or be discarded, while others stay.
     pub escape: bool,
+    /// Some may come to its end from more than [`NEAR`] constructs deep.
+    pub come_from_afar: bool,
     /// A break leaves it for an outer construct.
     is_crossed: bool,
     /// How often a loop has been walked again.
@@ -49,6 +51,9 @@ pub struct Divergence {
     pub lanes: Vec<Lanes>,
     frames: Vec<Frame>,
 }
+
+/// So many constructs are few enough for a break to do something about each.
+pub const NEAR: usize = 12;
 
 /// A loop that still changes after this many walks is assumed to be as divergent as can be, which bounds the time.
 const ROUNDS: u8 = 6;
@@ -178,6 +183,7 @@ impl Walk<'_> {
         let frame = &mut frame[0];
         let diverges = self.holdings[code.operand(inst, 0).index()] == Holding::Divergent
             || crossed.iter().any(|frame| frame.has_waiting);
+        self.lanes[frame.index].come_from_afar |= diverges && crossed.len() > NEAR;
         for frame in crossed {
             self.lanes[frame.index].is_crossed = true;
             self.lanes[frame.index].escape |= diverges;

@@ -158,6 +158,47 @@ fn the_buffers_of_a_script_are_bounded_in_all() {
     assert!(refusal.to_string().contains("line 4: a script has at most"), "{refusal}");
 }
 
+#[test]
+fn lanes_break_continue_and_return_from_deep_inside_a_loop() {
+    let module = Module::build(|m, start| {
+        let (word, open @ [_, latch, end, counter, _]) = (m.own_word(1), shapes::begin_loop(m, start));
+        let (mut x, mut levels) = (counter, Vec::new());
+        let count = |m: &mut Module, step| {
+            let so_far = m.value(Op::Load, UINT, &[word]);
+            let next = shapes::mix(m, so_far, step);
+            m.effect(Op::Store, &[word, next]);
+        };
+        for step in 0..40 {
+            x = shapes::mix(m, x, step);
+            let enters = m.with_constant(Op::UGreaterThan, BOOL, x, 1 << 25);
+            levels.push(shapes::begin_if(m, enters));
+            let leaves =
+                m.with_constant(Op::UGreaterThan, BOOL, x, if step % 3 == 1 { 0xe8 << 24 } else { 0xfa << 24 });
+            let [otherwise, after] = shapes::begin_if(m, leaves);
+            count(m, step);
+            match [Some(end), Some(latch), None][step % 3] {
+                Some(target) => m.effect(Op::Branch, &[target]),
+                None => m.effect(Op::Return, &[]),
+            }
+            m.label(otherwise);
+            m.branch_then(after, after);
+        }
+        for (step, labels) in levels.into_iter().rev().enumerate() {
+            shapes::end_if(m, labels);
+            count(m, step);
+        }
+        shapes::end_loop(m, open, counter, 1 << 30);
+        counter
+    });
+    for seed in 0..8 {
+        run_everywhere(
+            "a nest of exits",
+            &module.bytes(),
+            &dispatch(|lane| (32 * seed + lane).wrapping_mul(0x9e37_79b9)),
+        );
+    }
+}
+
 /// Nested loops that ask for unrolling, and whose bodies fold to nothing.
 fn counted_loops(depth: usize, iterations: u32) -> Vec<u8> {
     let nest = Module::build(|m, x| {

@@ -40,11 +40,11 @@ impl Declarations {
         let (mut types, mut depths) = (Types::default(), Vec::<usize>::new());
         for stored in self.types {
             let around = |part: TypeId| depths.get(part.index()).map(|depth| depth + 1);
-            let fits = |count: u8| (2..=limits::COMPONENTS).contains(&count.into()).then_some(0);
+            let fits = |count: u8| (1..=limits::COMPONENTS).contains(&count.into()).then_some(0);
             let depth = match &stored {
                 StoredType::Struct(members) => members.iter().try_fold(0, |most, it| Some(around(it.ty)?.max(most))),
                 StoredType::Plain(Type::Array { element, .. }) => around(*element),
-                StoredType::Plain(Type::Vector { components, .. }) => fits(*components),
+                StoredType::Plain(Type::Vector { components, .. }) => fits(*components).filter(|_| *components > 1),
                 StoredType::Plain(Type::Matrix { columns, rows, .. }) => fits(*columns).and(fits(*rows)),
                 StoredType::Plain(_) => Some(0),
             };

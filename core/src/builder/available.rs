@@ -1,11 +1,18 @@
 //! The hash table behind common subexpressions. It is emptied several times in each compile, so that is free: an
 //! entry from an earlier round counts as absent.
+//!
+//! A table for a large function would miss every cache. There, the first instruction to have some row as its newest
+//! operand is kept beside that row instead, which is all that most rows need.
 
 use crate::Def;
 
 /// Room for most shaders, in a size that the nearest caches hold.
 const FIRST_SIZE: usize = 4096;
 const HASH_BITS: u32 = 24;
+/// Rows from this one on keep their first user.
+pub(super) const FIRST_FAR_ROW: usize = FIRST_SIZE / 2;
+/// The tag of a place among the first users. No round has it.
+const FIRST_USER: u32 = 0;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -25,6 +32,7 @@ pub(super) struct Available {
     room: usize,
     round: u8,
     moving: Vec<Slot>,
+    first_users: Vec<Def>,
 }
 
 /// Where a search ended.
@@ -36,6 +44,7 @@ pub(super) struct Place {
 
 impl Available {
     pub(super) fn clear(&mut self) {
+        self.first_users.clear();
         self.start_round(FIRST_SIZE);
     }
 
@@ -68,9 +77,31 @@ impl Available {
         }
     }
 
+    /// Like [`find`](Self::find), if the first user of the newest operand settles it.
+    #[inline(always)]
+    pub(super) fn find_first_user(
+        &self,
+        operands: &[Def],
+        is_same: impl Fn(Def) -> bool,
+    ) -> Option<(Place, Option<Def>)> {
+        let newest = operands.iter().map(|operand| operand.index()).max().filter(|&row| row != Def::NONE.index())?;
+        let place = Place { index: newest.checked_sub(FIRST_FAR_ROW)?, tag: FIRST_USER };
+        match self.first_users.get(place.index) {
+            None | Some(&Def::NONE) => Some((place, None)),
+            Some(&def) => is_same(def).then_some((place, Some(def))),
+        }
+    }
+
     /// Fills the place that the last search gave.
     #[inline(always)]
     pub(super) fn set(&mut self, place: Place, def: Def) {
+        if place.tag == FIRST_USER {
+            if place.index >= self.first_users.len() {
+                self.first_users.resize(place.index + FIRST_SIZE / 16, Def::NONE);
+            }
+            self.first_users[place.index] = def;
+            return;
+        }
         self.slots[place.index] = Slot { tag: place.tag, def };
         self.room -= 1;
         if self.room == 0 {

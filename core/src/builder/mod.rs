@@ -260,17 +260,24 @@ impl Builder {
     /// For the hottest callers, which know the number of operands.
     #[inline(always)]
     fn reuse_or_append_inline(&mut self, op: Op, shape: Shape, operands: &[Def], attr: u64, flags: Flags) -> Def {
-        let mix = |hash: u64, word: u64| (hash.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let first = mix(op as u64 | u64::from(shape.bits) << 8, attr);
-        let hash = operands.iter().fold(first, |hash, operand| mix(hash, operand.0.into()));
         let body = &self.body;
-        let (place, found) = self.available.find(hash, |def| {
+        let is_same = |def| {
             body.op(def) == op
                 && body.attr::<u64>(def) == attr
                 && body.shape(def) == shape
                 && body.flags(def) == flags
                 && body.operands(def).iter().eq(operands)
-        });
+        };
+        let is_large = body.rows() > available::FIRST_FAR_ROW;
+        let (place, found) = match is_large.then(|| self.available.find_first_user(operands, is_same)).flatten() {
+            Some(settled) => settled,
+            None => {
+                let mix = |hash: u64, word: u64| (hash.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                let first = mix(op as u64 | u64::from(shape.bits) << 8, attr);
+                let hash = operands.iter().fold(first, |hash, operand| mix(hash, operand.0.into()));
+                self.available.find(hash, is_same)
+            }
+        };
         if let Some(def) = found {
             let is_input = op == Op::LoadBuffer && flags.contains(Flags::READ_ONLY);
             let first_fresh = if is_input { self.first_fresh_input } else { self.first_fresh_load };

@@ -283,6 +283,7 @@ impl Names<'_> {
             let stride = fields.or_default("stride")?;
             let ty = match columns {
                 Some(columns) => Type::Matrix { scalar, columns, rows, stride, row_major: fields.has("row_major") },
+                None if rows < 2 => return Err("a column has at least two components".to_owned()),
                 None => Type::Vector { scalar, components: rows, stride },
             };
             fields.finish().and_then(|()| line.expect(">"))?;

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use bevy_ecs::prelude::*;
-use fixedbitset::FixedBitSet;
 use serde::Deserialize;
 use tepui_core::body::Tables;
 use tepui_core::shader::{Derefs, Modes, Types, Variables};
 use tepui_core::{Builder, Class, Copier, Def, Inst, Op, Progress, Result, Rewriter, View};
 
 use super::aggregates;
-use super::slots::{Slots, Target};
+use super::slots::{Reach, Slots, Target};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -77,7 +76,6 @@ pub struct Promoter {
     frames: Vec<Frame>,
     /// The slots of the frames, each with its value where the construct began.
     merged: Vec<(u32, Def)>,
-    seen: FixedBitSet,
     operands: Vec<Def>,
 }
 
@@ -88,7 +86,6 @@ impl Promoter {
         self.merged.clear();
         self.current.clear();
         self.current.resize(self.slots.slots.len(), Def::NONE);
-        self.seen.grow(self.current.len());
         let mut position = 0;
         while let Some(&inst) = source.insts().get(position) {
             let op = source.op(inst);
@@ -175,16 +172,19 @@ impl Promoter {
     /// Lists the slots that a construct stores to and that are live at a position.
     fn list_merged(&mut self, stores: Range<usize>, live_at: u32) -> Range<usize> {
         let first = self.merged.len();
-        for &slot in &self.slots.stores[stores] {
-            let live = &self.slots.slots[slot as usize];
-            if (live.live_from..=live.live_until).contains(&live_at)
-                && live.live_until > 0
-                && !self.seen.put(slot as usize)
-            {
-                self.merged.push((slot, self.current[slot as usize]));
+        let (start, reaches) = (stores.start as u32, &self.slots.reaches[stores.clone()]);
+        let matters = |reach: &Reach| (reach.after <= start) & (reach.until >= live_at.max(1));
+        // Deep nests look at each store many times, so those that do not matter are skipped in bulk.
+        for (reaches, slots) in reaches.chunks(32).zip(self.slots.stores[stores].chunks(32)) {
+            if reaches.len() == 32 && !reaches.iter().fold(false, |any, reach| any | matters(reach)) {
+                continue;
+            }
+            for (reach, &slot) in reaches.iter().zip(slots) {
+                if matters(reach) && self.slots.slots[slot as usize].live_from <= live_at {
+                    self.merged.push((slot, self.current[slot as usize]));
+                }
             }
         }
-        self.merged[first..].iter().for_each(|&(slot, _)| self.seen.remove(slot as usize));
         first..self.merged.len()
     }
 

@@ -49,6 +49,16 @@ pub(super) struct Slot {
     home: u32,
     /// The innermost loop around the last load.
     last_load_loop: u32,
+    /// One more than the latest of its stores that has a [`Reach`].
+    after: u32,
+}
+
+/// Which constructs a store may need a phi in.
+pub(super) struct Reach {
+    /// It is the first to its slot among the stores from this one on.
+    pub after: u32,
+    /// The slot's [`Slot::live_until`].
+    pub until: u32,
 }
 
 pub(super) struct Construct {
@@ -70,6 +80,8 @@ pub(super) struct Slots {
     pub constructs: Vec<Construct>,
     /// The slot of each store, in program order.
     pub stores: Vec<u32>,
+    /// For each of those, if there is any construct.
+    pub reaches: Vec<Reach>,
     candidates: Vec<Candidate>,
     by_var: FxHashMap<Var, u32>,
     places: Vec<Place>,
@@ -126,6 +138,13 @@ impl Slots {
             }
         }
         self.extend_over_loops();
+        self.reaches.clear();
+        if !self.constructs.is_empty() {
+            self.reaches.extend(self.stores.iter().zip(1..).map(|(&slot, next)| {
+                let slot = &mut self.slots[slot as usize];
+                Reach { after: std::mem::replace(&mut slot.after, next), until: slot.live_until }
+            }));
+        }
         self.candidates.iter().any(|candidate| candidate.promotable)
     }
 
@@ -164,8 +183,15 @@ impl Slots {
             let (candidate, first_slot) = (self.candidates.len() as u32, self.slots.len() as u32);
             let is_carrier = flags.contains(VariableFlags::CARRIER);
             self.candidates.push(Candidate { first_slot, promotable: true, is_carrier });
-            let slot =
-                Slot { shape: Shape::VOID, candidate, live_from: 0, live_until: 0, home: NONE, last_load_loop: NONE };
+            let slot = Slot {
+                shape: Shape::VOID,
+                candidate,
+                live_from: 0,
+                live_until: 0,
+                home: NONE,
+                last_load_loop: NONE,
+                after: 0,
+            };
             self.slots.resize((first_slot + self.slot_counts[ty.index()]) as usize, slot);
             candidate
         });

@@ -201,6 +201,7 @@ impl Walk<'_> {
         let Scratch { taken, pinned, at_target, owners, costs, replaced_hints } = &mut *self.scratch;
         let Liveness { deaths, dying, live_in, live, hints, is_coarse, .. } = &mut *self.liveness;
         if may_evict != [false; 2] {
+            owners.clear();
             costs.measure(self.code, self.immediates, self.flow, self.registers);
         }
         replaced_hints.drain(..).rev().for_each(|(index, hint)| hints[index] = hint);
@@ -471,17 +472,24 @@ impl Assigner<'_> {
     #[cold]
     fn evict(&mut self, bank: Bank, dwords: u32) -> Result<Location, Shortage> {
         self.require_eviction(bank)?;
-        let cost = |location: Location| match self.taken.is_free(location, 1) {
-            true => 0.0,
-            false if self.pinned[location as usize / 64] >> (location % 64) & 1 != 0 => f32::INFINITY,
-            false => self.costs.of(self.owners[location as usize]),
-        };
-        let starts = self.banks.locations(bank).step_by(alignment(bank, dwords) as usize);
-        let runs = starts
-            .filter(|start| start % 64 + dwords <= 64)
-            .map(|start| (start, (start..start + dwords).map(cost).sum::<f32>()));
-        let cheapest = runs.filter(|(_, cost)| cost.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1));
-        let (start, _) = cheapest.ok_or(Shortage::Hopeless)?;
+        let (mut start, mut least) = (None, f32::INFINITY);
+        for word in self.banks.words(bank) {
+            let mut costs = [0.0; 64];
+            for (cost, &owner) in costs.iter_mut().zip(&self.owners[64 * word..]) {
+                *cost = self.costs.of(owner);
+            }
+            tepui_core::set_bits(!self.taken.0[word]).for_each(|bit| costs[bit as usize] = 0.0);
+            tepui_core::set_bits(self.pinned[word]).for_each(|bit| costs[bit as usize] = f32::INFINITY);
+            let mut first = 0;
+            while let Some(run) = costs.get(first..first + dwords as usize) {
+                let cost = if let &[only] = run { only } else { run.iter().sum() };
+                if cost < least {
+                    (start, least) = (Some((64 * word + first) as Location), cost);
+                }
+                first += alignment(bank, dwords) as usize;
+            }
+        }
+        let start = start.ok_or(Shortage::Hopeless)?;
         for location in start..start + dwords {
             if !self.taken.is_free(location, 1) {
                 let owner = self.owners[location as usize] as usize;

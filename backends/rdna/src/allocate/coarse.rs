@@ -17,6 +17,9 @@ pub fn list_kept_by_loops(
     flow: &Flow,
     liveness: &mut Liveness,
 ) {
+    if !flow.targets.iter().any(|target| target.is_header) {
+        return;
+    }
     let Liveness { deaths, dying, live_in, live, hints, .. } = liveness;
     let (mut born, mut is_live) = (vec![u32::MAX; hints.len()], FixedBitSet::with_capacity(hints.len()));
     // The position of each open loop's header, and what the loop keeps.

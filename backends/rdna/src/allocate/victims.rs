@@ -11,21 +11,25 @@ struct Usage {
 }
 
 #[derive(Default)]
-pub struct Costs(Vec<Usage>);
+pub struct Costs {
+    usages: Vec<Usage>,
+    costs: Vec<f32>,
+}
 
 impl Costs {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.usages.clear();
+        self.costs.clear();
     }
 
     /// Does nothing if the costs are known already.
     pub fn measure(&mut self, code: &Code, immediates: &Immediates, flow: &Flow, registers: &[Register]) {
-        if !self.0.is_empty() {
+        if !self.costs.is_empty() {
             return;
         }
         let unused =
             |it: &Register| Usage { weight: if it.is_transient { f32::INFINITY } else { 0.0 }, ..Usage::default() };
-        self.0.extend(registers.iter().map(unused));
+        self.usages.extend(registers.iter().map(unused));
         let mut weight = 1.0;
         for (position, inst) in (1..).zip(&code.order) {
             let (row, immediate) = (&code.rows[inst.index()], &immediates.0[inst.index()]);
@@ -40,16 +44,17 @@ impl Costs {
             };
             let operands = row.dst.into_iter().chain(row.src).chain(sources.iter().map(|source| source.operand));
             for index in operands.flat_map(Operand::indices).chain(phis) {
-                let usage = &mut self.0[index];
+                let usage = &mut self.usages[index];
                 let first = if usage.first == 0 { position } else { usage.first };
                 *usage = Usage { weight: usage.weight + weight, first, last: position };
             }
         }
+        self.costs.extend(self.usages.iter().map(|usage| usage.weight / (usage.last - usage.first + 1) as f32));
     }
 
     /// The added work for each instruction over which a register is freed.
+    #[inline]
     pub fn of(&self, index: u32) -> f32 {
-        let Usage { weight, first, last } = self.0[index as usize];
-        weight / (last - first + 1) as f32
+        self.costs[index as usize]
     }
 }

@@ -88,7 +88,7 @@ impl Allocated<'_> {
                 let mut taken = contents.clone();
                 phis.filter(is_followed).for_each(|phi| write(&mut taken, phi));
                 changed |= meet(&mut at_labels[jump.target.index()], &Some(taken)) && passed[jump.target.index()];
-                here = here.filter(|_| !jump.is_final);
+                here = here.filter(|_| !jump.is_final && jump.branch != Some(crate::isa::Opcode::s_branch));
             } else {
                 // The wave falls into a label that it does not branch to, with the copies done.
                 phis.filter(is_followed).for_each(|phi| write(contents, phi));

@@ -2,7 +2,8 @@
 //!
 //! No code runs with `exec` empty: when the last lane leaves, the wave jumps to the innermost place where lanes wait.
 
-use tepui_core::divergence::{Construct, Holding, Lanes};
+use arrayvec::ArrayVec;
+use tepui_core::divergence::{Construct, Holding, Lanes, NEAR};
 use tepui_core::shader::Stage;
 use tepui_core::{Def, Flags, Inst, Op, View};
 
@@ -25,11 +26,16 @@ pub(super) struct Frame {
     /// The condition of an if: its mask, and whether the first arm takes the lanes that are set.
     condition: (Source, bool),
     has_break: bool,
+    /// The lanes that have come to its end from afar. They stay in the masks of the constructs that they left, and are
+    /// taken out as each of those ends.
+    arrived: Operand,
 }
 
 pub(super) struct State<'a> {
     frames: &'a mut Vec<Frame>,
     masks: &'a mut Vec<Source>,
+    /// The open frames' masks of [arrivals](Frame::arrived). Frames for which there is no room go without.
+    arrivals: ArrayVec<Operand, 4>,
     next_construct: usize,
     loops: u32,
     /// From this position on there are only closing markers.
@@ -43,7 +49,7 @@ impl<'a> State<'a> {
     pub(super) fn new(frames: &'a mut Vec<Frame>, masks: &'a mut Vec<Source>, ir: &impl View, exports: bool) -> Self {
         let last = ir.insts().iter().rposition(|&inst| !matches!(ir.op(inst), Op::Else | Op::EndIf | Op::EndBlock));
         let tail = if exports { usize::MAX } else { last.map_or(0, |last| last + 1) };
-        State { frames, masks, next_construct: 0, loops: 0, tail, exit: None }
+        State { frames, masks, arrivals: ArrayVec::new(), next_construct: 0, loops: 0, tail, exit: None }
     }
 }
 
@@ -222,12 +228,17 @@ impl Selector<'_> {
             saved: Operand::NONE,
             condition: (ZERO, true),
             has_break: false,
+            arrived: Operand::NONE,
         };
         if op == Op::If {
             frame.inner = self.new_label(false);
             self.first_arm(&mut frame, self.ir.operand(inst, 0));
         } else if lanes.diverge && construct.end + 1 < self.control.tail {
             frame.saved = self.mask_alu(MASK_MOV, &[self.exec().into()]).operand;
+        }
+        if lanes.come_from_afar && !self.control.arrivals.is_full() {
+            frame.arrived = self.mask_alu(MASK_MOV, &[ZERO]).operand;
+            self.control.arrivals.push(frame.arrived);
         }
         if op == Op::Loop {
             self.control.loops += 1;
@@ -293,9 +304,15 @@ impl Selector<'_> {
         }
         self.control.loops -= u32::from(op == Op::EndLoop);
         self.place_label(frame.end);
+        if frame.arrived != Operand::NONE {
+            self.control.arrivals.pop();
+        }
         if frame.lanes.diverge && frame.construct.end + 1 < self.control.tail {
             self.keep(self.for_wave(MASK_MOV), &[self.exec()], &[frame.saved.into()]);
             if frame.lanes.escape {
+                for arrived in self.control.arrivals.clone() {
+                    self.keep(self.for_wave(MASK_AND_NOT), &[self.exec()], &[self.exec().into(), arrived.into()]);
+                }
                 self.leave_if_empty(frame.construct.end);
             }
         }
@@ -332,13 +349,18 @@ impl Selector<'_> {
     fn leave_with_some_lanes(&mut self, depth: usize, condition: Def, values: &[Def], always: bool, adds_lanes: bool) {
         let frame = self.control.frames[depth];
         let restores = |frame: &Frame| frame.saved != Operand::NONE;
-        let needs_exact_lanes = adds_lanes || self.control.frames[depth + 1..].iter().any(restores);
+        let crossed = depth + 1..self.control.frames.len();
+        let is_far = crossed.len() > NEAR && frame.arrived != Operand::NONE;
+        let needs_exact_lanes = adds_lanes || is_far || self.control.frames[depth + 1..].iter().any(restores);
         let leaving = match needs_exact_lanes {
             _ if always => self.exec().into(),
             false if self.ir.op(condition) != Op::Const && self.ir.op(condition) != Op::Undef => self.mask(condition),
             _ => self.active_lanes(condition),
         };
-        for crossed in depth + 1..self.control.frames.len() {
+        if is_far {
+            self.keep(self.for_wave(MASK_OR), &[frame.arrived], &[frame.arrived.into(), leaving]);
+        }
+        for crossed in if is_far { 0..0 } else { crossed } {
             let saved = self.control.frames[crossed].saved;
             if saved != Operand::NONE {
                 self.keep(self.for_wave(MASK_AND_NOT), &[saved], &[saved.into(), leaving]);

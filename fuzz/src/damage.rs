@@ -1,11 +1,15 @@
 //! Changes that keep enough of an input's form for it to get past the first checks.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
-use rspirv::grammar::INSTRUCTION_TABLE;
+use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 
 use crate::Subject;
 
 const HEADER_WORDS: usize = 5;
+/// Enough for any recursion to overflow the stack.
+const COPIES: usize = 10_000;
 
 /// Makes a few changes. Some take pieces from `other`.
 pub fn damage(subject: Subject, input: &[u8], other: &[u8], random: &mut Rng) -> Vec<u8> {
@@ -23,6 +27,66 @@ pub fn damage(subject: Subject, input: &[u8], other: &[u8], random: &mut Rng) ->
         tepui::ir::binary::seal(&mut damaged);
     }
     damaged
+}
+
+/// Repeats one piece thousands of times, which finds recursion and quadratic work.
+pub fn stretch(subject: Subject, input: &[u8], random: &mut Rng) -> Vec<u8> {
+    let stretched = match subject {
+        Subject::Spirv | Subject::Compile => stretch_module(input, random),
+        Subject::Text | Subject::Schedule | Subject::Script => stretch_text(input, random),
+        Subject::Binary => None,
+    };
+    stretched.unwrap_or_else(|| damage(subject, input, input, random))
+}
+
+/// Each copy of an instruction has a new id, and may read the copy before it.
+fn stretch_module(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    let mut all = instructions(input);
+    // Choosing the opcode first gives the rare ones their turn.
+    let opcode = random.choice(all.iter().map(|words| words[0] as u16).collect::<BTreeSet<_>>())?;
+    let at = random.choice((0..all.len()).filter(|&at| all[at][0] as u16 == opcode).collect::<Vec<_>>())?;
+    let grammar = INSTRUCTION_TABLE.iter().find(|row| row.opcode as u16 == opcode)?;
+    let result = grammar.operands.iter().position(|operand| operand.kind == OperandKind::IdResult).map(|it| it + 1);
+    let (mut copy, bound) = (all[at].clone(), u32::from_le_bytes(*input[12..].first_chunk()?));
+    let result = result.filter(|&place| place < copy.len());
+    let link = result.and_then(|place| random.choice(place + 1..copy.len().min(place + 5)));
+    let (link, mut copies) = (link.filter(|_| random.u8(..8) > 0), Vec::new());
+    for id in bound..bound.checked_add(COPIES as u32)? {
+        result.into_iter().for_each(|place| copy[place] = id);
+        copies.push(copy.clone());
+        link.into_iter().for_each(|place| (copy[place], all[at][place]) = (id, id));
+    }
+    all.splice(at..at, copies);
+    let mut bytes = assemble(input, &all, random);
+    bytes[12..16].copy_from_slice(&(bound + COPIES as u32).to_le_bytes());
+    Some(bytes)
+}
+
+/// Repeats a few tokens or a line. Each copy of a line that defines a name defines another, and reads the one before.
+fn stretch_text(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    let mut all = lines(input);
+    let at = random.choice(0..all.len())?;
+    let line = tokens(all[at]);
+    let names: Vec<usize> = (0..line.len()).filter(|&place| b"%$#^@".contains(&line[place][0])).collect();
+    let stretched: Vec<u8> = if random.u8(..4) == 0 {
+        let (before, after) = line.split_at(random.usize(..line.len()));
+        let piece = after[..after.len().min(random.usize(1..6))].concat();
+        [before.concat(), piece.repeat(COPIES), after.concat()].concat()
+    } else if let [defined, read @ ..] = &names[..] {
+        let (link, sigil) = (random.choice(read), char::from(line[*defined][0]));
+        let copy = |number: usize| {
+            let [previous, own] = [number + 1000, number + 1001].map(|it| format!("{sigil}{it}"));
+            let mut copy = line.clone();
+            link.filter(|_| number > 0).into_iter().for_each(|&place| copy[place] = previous.as_bytes());
+            copy[*defined] = if number < COPIES { own.as_bytes() } else { line[*defined] };
+            copy.concat()
+        };
+        (0..=COPIES).flat_map(copy).collect()
+    } else {
+        all[at].repeat(COPIES)
+    };
+    all[at] = &stretched;
+    Some(all.concat())
 }
 
 /// A number at which something is likely to overflow or to change its form.
@@ -93,11 +157,15 @@ fn module(input: &[u8], other: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
         _ => rearrange(&mut all, &instructions(other), random),
     }
     all.iter_mut().for_each(|words| words[0] = (words.len() as u32) << 16 | words[0] & 0xffff);
-    let mut bytes = input[..4 * HEADER_WORDS].to_vec();
+    Some(assemble(input, &all, random))
+}
+
+fn assemble(header: &[u8], all: &[Vec<u32>], random: &mut Rng) -> Vec<u8> {
+    let mut bytes = header[..4 * HEADER_WORDS].to_vec();
     // The harness takes its options from these.
     random.fill(&mut bytes[8..10]);
     bytes.extend(all.iter().flatten().flat_map(|word| word.to_le_bytes()));
-    Some(bytes)
+    bytes
 }
 
 /// Words, and each character between them.

@@ -4,7 +4,7 @@ mod damage;
 mod harness;
 mod seeds;
 
-pub use damage::damage;
+pub use damage::{damage, stretch};
 pub use harness::{Harness, Subject};
 pub use seeds::seeds;
 

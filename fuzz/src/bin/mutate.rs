@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::Parser;
 use cpu_time::ThreadTime;
-use tepui_fuzz::{Harness, MEMORY_BYTES, STACK_BYTES, Subject, damage, seeds};
+use tepui_fuzz::{Harness, MEMORY_BYTES, STACK_BYTES, Subject, damage, seeds, stretch};
 
 /// By the clock, so it allows for a busy machine.
 const HANG: Duration = Duration::from_secs(120);
@@ -29,6 +29,12 @@ struct Arguments {
     /// The seed of the first
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// One mutation in so many repeats a piece thousands of times
+    #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
+    stretch_every: u64,
+    /// Names the mutations that take more milliseconds than this, and keeps them like faults
+    #[arg(long, default_value_t = 1000)]
+    slow: u64,
     /// Keeps in this folder the first input that shows each fault
     #[arg(short = 'o')]
     faults: Option<PathBuf>,
@@ -75,12 +81,15 @@ fn confined<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     })
 }
 
-fn mutation(subject: Subject, seeds: &[Vec<u8>], seed: u64) -> Vec<u8> {
+fn mutation(arguments: &Arguments, seeds: &[Vec<u8>], seed: u64) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let [first, second] = [(); 2].map(|()| &seeds[random.usize(..seeds.len())]);
     // Favouring the smaller evens out the time that each input gets.
     let (input, other) = if first.len() <= second.len() { (first, second) } else { (second, first) };
-    damage(subject, input, other, &mut random)
+    match seed.is_multiple_of(arguments.stretch_every) {
+        true => stretch(arguments.subject, input, &mut random),
+        false => damage(arguments.subject, input, other, &mut random),
+    }
 }
 
 fn run(harness: &mut Harness, input: &[u8]) -> Result<bool, String> {
@@ -94,7 +103,7 @@ fn work(arguments: &Arguments, seeds: &[Vec<u8>], first: u64) {
     std::panic::set_hook(Box::new(|panic| PANIC.set(panic.to_string())));
     let mut harness = Harness::new(arguments.subject);
     for seed in first..arguments.seed + arguments.count {
-        let (input, start) = (mutation(arguments.subject, seeds, seed), ThreadTime::now());
+        let (input, start) = (mutation(arguments, seeds, seed), ThreadTime::now());
         let outcome =
             catch_unwind(AssertUnwindSafe(|| run(&mut harness, &input))).unwrap_or_else(|_| Err(PANIC.take()));
         let spent = start.elapsed().as_micros();
@@ -132,6 +141,10 @@ fn supervise(arguments: &Arguments, seeds: &[Vec<u8>]) -> Result<ExitCode> {
             let (spent, outcome) = line.split_once(' ').context("a report")?;
             let spent: u64 = spent.parse()?;
             (total, slowest) = (total + spent, slowest.max((spent, seed)));
+            if spent / 1000 > arguments.slow {
+                println!("SLOW seed {seed}: {} ms", spent / 1000);
+                keep(arguments, seeds, seed)?;
+            }
             accepted += u64::from(outcome == "accepted");
             if !["accepted", "refused"].contains(&outcome) {
                 faults += 1;
@@ -145,7 +158,6 @@ fn supervise(arguments: &Arguments, seeds: &[Vec<u8>]) -> Result<ExitCode> {
         }
         child.wait()?;
     }
-    keep(arguments, seeds, slowest.1)?;
     println!(
         "{} mutations of {} inputs: {accepted} accepted, {faults} faults, {:.1} CPU minutes; seed {} took longest, {} ms",
         arguments.count,
@@ -160,5 +172,5 @@ fn supervise(arguments: &Arguments, seeds: &[Vec<u8>]) -> Result<ExitCode> {
 fn keep(arguments: &Arguments, seeds: &[Vec<u8>], seed: u64) -> Result<()> {
     let Some(folder) = &arguments.faults else { return Ok(()) };
     std::fs::create_dir_all(folder)?;
-    Ok(std::fs::write(folder.join(seed.to_string()), mutation(arguments.subject, seeds, seed))?)
+    Ok(std::fs::write(folder.join(seed.to_string()), mutation(arguments, seeds, seed))?)
 }

@@ -39,12 +39,18 @@ pub fn stretch(subject: Subject, input: &[u8], random: &mut Rng) -> Vec<u8> {
     stretched.unwrap_or_else(|| damage(subject, input, input, random))
 }
 
-/// Each copy of an instruction has a new id, and may read the copy before it.
+/// Repeats an instruction, or its last operands. Each copy of an instruction has a new id, and may read the copy before it.
 fn stretch_module(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
     let mut all = instructions(input);
     // Choosing the opcode first gives the rare ones their turn.
     let opcode = random.choice(all.iter().map(|words| words[0] as u16).collect::<BTreeSet<_>>())?;
     let at = random.choice((0..all.len()).filter(|&at| all[at][0] as u16 == opcode).collect::<Vec<_>>())?;
+    if random.u8(..5) == 0 {
+        let operands = all[at].len() - 1;
+        let last = all[at][all[at].len() - random.usize(1..=2).min(operands)..].repeat(COPIES);
+        all[at].extend(last);
+        return Some(assemble(input, all, random));
+    }
     let grammar = INSTRUCTION_TABLE.iter().find(|row| row.opcode as u16 == opcode)?;
     let result = grammar.operands.iter().position(|operand| operand.kind == OperandKind::IdResult).map(|it| it + 1);
     let (mut copy, bound) = (all[at].clone(), u32::from_le_bytes(*input[12..].first_chunk()?));
@@ -57,7 +63,7 @@ fn stretch_module(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
         link.into_iter().for_each(|place| (copy[place], all[at][place]) = (id, id));
     }
     all.splice(at..at, copies);
-    let mut bytes = assemble(input, &all, random);
+    let mut bytes = assemble(input, all, random);
     bytes[12..16].copy_from_slice(&(bound + COPIES as u32).to_le_bytes());
     Some(bytes)
 }
@@ -156,11 +162,11 @@ fn module(input: &[u8], other: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
         (16, _) => instruction[0] = random.choice(INSTRUCTION_TABLE.iter().collect::<Vec<_>>())?.opcode as u32,
         _ => rearrange(&mut all, &instructions(other), random),
     }
-    all.iter_mut().for_each(|words| words[0] = (words.len() as u32) << 16 | words[0] & 0xffff);
-    Some(assemble(input, &all, random))
+    Some(assemble(input, all, random))
 }
 
-fn assemble(header: &[u8], all: &[Vec<u32>], random: &mut Rng) -> Vec<u8> {
+fn assemble(header: &[u8], mut all: Vec<Vec<u32>>, random: &mut Rng) -> Vec<u8> {
+    all.iter_mut().for_each(|words| words[0] = (words.len() as u32) << 16 | words[0] & 0xffff);
     let mut bytes = header[..4 * HEADER_WORDS].to_vec();
     // The harness takes its options from these.
     random.fill(&mut bytes[8..10]);

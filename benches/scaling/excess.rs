@@ -6,8 +6,10 @@ use tepui::ir::limits;
 use super::module::{BOOL, Id, LOCAL, Module, UINT};
 use super::shapes::{self, add_element, add_variables, array, begin_if, begin_switch, end_if, mix, test};
 
+type Generate = fn() -> Vec<u8>;
+
 /// Each with a part of the message that refuses it for RDNA.
-pub const EXCESSES: [(&str, fn() -> Vec<u8>, &str); 12] = [
+pub const EXCESSES: [(&str, Generate, &str); 12] = [
     ("bytes", bytes, "at most 64 MiB"),
     ("ids", || build(ids), "an id is at most"),
     ("nesting", || build(|m, x| shapes::nested_ifs(m, x, 10 * limits::NESTING)), "nests over 4096"),

@@ -50,6 +50,9 @@ impl Builder {
     /// Most of a compile's instructions pass through here several times, so there is a copy for each length.
     #[inline(never)]
     pub(crate) fn alu_of<const N: usize>(&mut self, op: Op, mut operands: [Def; N]) -> Def {
+        if N == 3 && op == Op::Select {
+            operands[0] = self.decide(operands[0]);
+        }
         let (alu, class) = (op.alu(), op.class());
         let Shape { bits, components } = self.shape(operands[alu.sizing_operand]);
         let shape = Shape::new(alu.result.bits().unwrap_or(bits), components);

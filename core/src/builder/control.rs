@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::Builder;
 use crate::{Class, Def, Flags, Inst, Op, Shape, View};
 
@@ -177,6 +179,7 @@ impl Builder {
 
     /// Leaves a block or a loop where `condition` holds.
     pub fn break_if(&mut self, target: Label, condition: Def, values: &[Def]) {
+        let condition = self.decide(condition);
         let known = self.known_condition(condition);
         if !self.control.reachable || known == Some(false) {
             return;
@@ -204,16 +207,23 @@ impl Builder {
         let previous = self.control.frames[target].last_break.replace(self.control.breaks.len() as u32);
         self.control.breaks.push((inst, previous));
         self.control.reachable = known.is_none();
+        if known.is_none() {
+            self.assume(condition, false);
+        }
     }
 
     /// Begins an `if`. [`begin_else`](Self::begin_else) and [`end_if`](Self::end_if) must follow.
     pub fn begin_if(&mut self, condition: Def) {
+        let condition = self.decide(condition);
         let known = self.known_condition(condition);
         let runs_then = self.control.reachable && known != Some(false);
         let runs_else = self.control.reachable && known != Some(true);
         let opener = (runs_then && runs_else).then(|| self.marker(Op::If, &[condition], Flags::empty()));
         self.push_frame(Kind::If { condition, runs_then, runs_else }, opener);
         self.control.reachable = runs_then;
+        if opener.is_some() {
+            self.assume(condition, true);
+        }
     }
 
     /// Ends the first arm, which gives `values` to the results.
@@ -241,6 +251,7 @@ impl Builder {
                     }
                 }
                 self.control.update_scope();
+                self.assume(condition, false);
             }
         }
         self.control.reachable = runs_else;
@@ -277,10 +288,22 @@ impl Builder {
             self.body.order.insts.push(lone);
             self.control.results.clear();
             self.control.results.extend_from_slice(self.body.operands(middle));
-            return;
+            return self.assume(condition, true);
         }
+        let is_one_way = !self.control.reachable;
+        let is_outer_bool = |value: Def| self.shape(value) == Shape::BOOL && self.is_visible(value);
+        let edges = self.operands(middle).iter().zip(values).enumerate().filter(|_| !is_one_way);
+        let choices = edges.filter(|&(_, (&then, &otherwise))| is_outer_bool(then) && is_outer_bool(otherwise));
+        let choices: ArrayVec<_, 4> = choices.map(|(at, (&then, &otherwise))| (at, then, otherwise)).take(4).collect();
         let end = self.close_region(Op::EndIf, values);
         self.merge(&[middle, end], None);
+        // A flag that only says which arm ran follows from the condition, and its phi is left unused.
+        for (position, then, otherwise) in choices {
+            self.control.results[position] = self.choose(condition, then, otherwise);
+        }
+        if is_one_way {
+            self.assume(condition, true);
+        }
     }
 
     /// Builds an `if` whose arms each give one value.

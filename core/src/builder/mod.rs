@@ -5,6 +5,7 @@ mod aggregate;
 mod alu;
 mod available;
 mod control;
+mod facts;
 #[cfg(test)]
 #[expect(dead_code, reason = "the tests read only patterns")]
 mod rule_syntax;
@@ -43,6 +44,7 @@ pub struct Builder {
     /// The scope of each row.
     scopes: Vec<u32>,
     control: control::State,
+    facts: Vec<facts::Fact>,
     /// Rows to be placed after others when the function is finished.
     insertions: Vec<(Inst, Inst)>,
 }
@@ -70,6 +72,7 @@ impl Builder {
         self.scopes.clear();
         self.scopes.resize(self.body.rows(), 0);
         self.control.reset();
+        self.facts.clear();
         self.insertions.clear();
     }
 

@@ -1,7 +1,7 @@
 //! The rewrite rules of `rules.txt`, compiled to a matcher by the build script.
 
 use super::{Arg, Builder};
-use crate::op::eval::{encode_float, mask, sign_extend};
+use crate::op::eval::{decode_float, encode_float, mask, sign_extend};
 use crate::{Def, Flags, Op, View};
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));

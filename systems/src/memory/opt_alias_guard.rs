@@ -10,8 +10,9 @@ use tepui_core::{Builder, Class, Copier, Def, Flags, FunctionId, Inst, Op, Progr
 
 /// The most pairs of a buffer that is read and one that is written, for each of which there is a test.
 const PAIRS: usize = 4;
-/// How many instructions may be copied for each wait that is saved, and in all.
+/// How many instructions may be copied for each wait that is saved, for a load that becomes scalar, and in all.
 const SIZE_PER_STALL: usize = 160;
+const SIZE_PER_SCALAR: usize = 48;
 const SIZE: usize = 2400;
 /// How deep an address is followed to see that it is uniform.
 const DEPTH: u32 = 5;
@@ -68,8 +69,9 @@ fn is_uniform(code: &Tables, def: Def, depth: u32) -> bool {
 #[derive(Default)]
 struct Run {
     start: Option<usize>,
-    /// How many of its loads would be quicker if they were reorderable.
+    /// How many of its loads wait for a store, and how many could go through the scalar cache.
     stalls: usize,
+    scalars: usize,
     follows_store: bool,
 }
 
@@ -86,15 +88,17 @@ impl Scratch {
                 Some((_, Op::StoreBuffer)) => (run.follows_store, has_stored) = (run.start.is_some(), true),
                 Some((load, Op::LoadBuffer)) if self.unwritten(code, load).is_some() => {
                     run.start.get_or_insert(position);
-                    // Such a load could go through the scalar cache.
                     let is_scalar =
                         has_stored && code.bits(load) == 32 && is_uniform(code, code.operand(load, 1), DEPTH);
-                    run.stalls += usize::from(std::mem::take(&mut run.follows_store)) + 2 * usize::from(is_scalar);
+                    run.stalls += usize::from(std::mem::take(&mut run.follows_store));
+                    run.scalars += usize::from(is_scalar);
                 }
                 Some((_, op)) if !op.is(Class::CONTROL) => {}
                 _ => {
-                    if let Run { start: Some(start), stalls: stalls @ 2.., .. } = std::mem::take(&mut run) {
-                        position = self.add_tail(code, start, stalls).unwrap_or(position);
+                    let Run { start, stalls, scalars, .. } = std::mem::take(&mut run);
+                    let size = scalars * SIZE_PER_SCALAR + if stalls > 1 { stalls * SIZE_PER_STALL } else { 0 };
+                    if let Some(start) = start.filter(|_| size > 0) {
+                        position = self.add_tail(code, start, size.min(SIZE), if stalls > 1 { PAIRS } else { 1 }).unwrap_or(position);
                     }
                 }
             }
@@ -125,11 +129,11 @@ impl Scratch {
     }
 
     /// Returns where the tail ends, if it is worth copying.
-    fn add_tail(&mut self, code: &Tables, start: usize, stalls: usize) -> Option<usize> {
-        let end = code.region_end_within(start, SIZE.min(stalls * SIZE_PER_STALL))?;
+    fn add_tail(&mut self, code: &Tables, start: usize, size: usize, pairs: usize) -> Option<usize> {
+        let end = code.region_end_within(start, size)?;
         let mut read = Buffers::new();
         let mut loads = code.insts()[start..end].iter().filter_map(|&inst| self.unwritten(code, inst));
-        (loads.all(|buffer| include(&mut read, buffer)) && read.len() * self.written.len() <= PAIRS).then(|| {
+        (loads.all(|buffer| include(&mut read, buffer)) && read.len() * self.written.len() <= pairs).then(|| {
             self.tails.push((start..end, read));
             end
         })

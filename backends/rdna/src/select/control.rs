@@ -29,6 +29,8 @@ pub(super) struct Frame {
     /// The lanes that have come to its end from afar. They stay in the masks of the constructs that they left, and are
     /// taken out as each of those ends.
     arrived: Operand,
+    /// The first arm of an if is empty, so only the second has code.
+    has_one_arm: bool,
 }
 
 pub(super) struct State<'a> {
@@ -229,6 +231,7 @@ impl Selector<'_> {
             condition: (ZERO, true),
             has_break: false,
             arrived: Operand::NONE,
+            has_one_arm: false,
         };
         if op == Op::If {
             frame.inner = self.new_label(false);
@@ -259,18 +262,31 @@ impl Selector<'_> {
     }
 
     fn first_arm(&mut self, frame: &mut Frame, condition: Def) {
+        let (ir, Construct { start, end, .. }) = (self.ir, frame.construct);
+        let has_phis = !ir.phis_after(end).is_empty();
+        let skips_first = ir.op(ir.insts()[start + 1]) == Op::Else && !has_phis;
+        if skips_first {
+            (frame.has_one_arm, frame.inner) = (true, frame.end);
+        }
         if !frame.lanes.diverge {
-            return self.branch_if(condition, false, frame.inner, 0);
+            return self.branch_if(condition, skips_first, frame.inner, 0);
         }
         let (condition, sense) = self.without_negation(condition);
-        let mask = self.mask(condition);
-        let narrow = match sense {
-            true => [s_and_saveexec_b32, s_and_saveexec_b64],
-            false => [s_and_not0_saveexec_b32, s_and_not0_saveexec_b64],
-        };
-        frame.saved = self.registers.tuple(Bank::Scalar, self.mask_dwords);
+        let (mask, sense) = (self.mask(condition), sense != skips_first);
         (frame.resume, frame.condition) = (frame.inner, (mask, sense));
-        self.keep(self.for_wave(narrow), &[frame.saved], &[mask]);
+        let skips_second = ir.op(ir.insts()[end - 1]) == Op::Else && !has_phis;
+        if end + 1 >= self.control.tail && (skips_first || skips_second) {
+            // The other lanes are never needed again.
+            let narrow = self.for_wave(if sense { MASK_AND } else { MASK_AND_NOT });
+            self.keep(narrow, &[self.exec()], &[self.exec().into(), mask]);
+        } else {
+            let narrow = match sense {
+                true => [s_and_saveexec_b32, s_and_saveexec_b64],
+                false => [s_and_not0_saveexec_b32, s_and_not0_saveexec_b64],
+            };
+            frame.saved = self.registers.tuple(Bank::Scalar, self.mask_dwords);
+            self.keep(self.for_wave(narrow), &[frame.saved], &[mask]);
+        }
         let skip = Jump { target: frame.inner, branch: Some(s_cbranch_execz), sources: Some(0), is_final: false };
         self.jump(skip, Operand::NONE);
     }
@@ -280,6 +296,9 @@ impl Selector<'_> {
         let top = self.control.frames.last_mut().expect("an open if");
         top.resume = top.end;
         let frame = *top;
+        if frame.has_one_arm {
+            return;
+        }
         if !ir.flags(inst).contains(Flags::UNREACHABLE) {
             self.edge_to_end(&frame, ir.operands(inst), (!frame.lanes.diverge).then_some(s_branch));
         }

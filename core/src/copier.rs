@@ -128,17 +128,24 @@ impl Copier {
     }
 
     fn step_control(&mut self, b: &mut Builder, source: &Tables, position: usize) -> usize {
-        let inst = source.insts()[position];
-        let op = source.op(inst);
         // The operands of a marker in skipped code were never copied.
         match b.is_reachable() {
-            true => drop(self.operands(b, source, inst)),
+            true => drop(self.operands(b, source, source.insts()[position])),
             false => self.operands.clear(),
         }
-        let target = (op == Op::Break).then(|| self.target(source, inst));
         let operands = std::mem::take(&mut self.operands);
-        self.build_control(b, inst, op, source.flags(inst), target, &operands);
+        let next = self.step_with(b, source, position, &operands);
         self.operands = operands;
+        next
+    }
+
+    /// [Copies](Self::step) a marker or a break, with these operands.
+    #[inline]
+    pub fn step_with(&mut self, b: &mut Builder, source: &Tables, position: usize, operands: &[Def]) -> usize {
+        let inst = source.insts()[position];
+        let op = source.op(inst);
+        let target = (op == Op::Break).then(|| self.target(source, inst));
+        self.build_control(b, inst, op, source.flags(inst), target, operands);
         let next = self.bind_phis(b, source, position);
         if b.is_reachable() { next } else { source.region_end(next) }
     }

@@ -7,6 +7,7 @@ pub mod draw;
 pub mod emulator;
 pub mod interp;
 pub mod load;
+mod matrix;
 pub mod random;
 pub mod recorded;
 pub mod sampler;

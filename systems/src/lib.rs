@@ -2,6 +2,7 @@
 
 pub mod alu;
 pub mod control;
+pub mod cooperative;
 pub mod graphics;
 pub mod io;
 pub mod link;
@@ -37,6 +38,8 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     variables::opt_dead_write_vars [DEREF_ACCESS] "Removes stores and copies that are overwritten before they are read";
     variables::opt_combine_stores [DEREF_ACCESS] "Joins stores to the components of a vector into one";
     variables::remove_dead_variables [VARIABLE] "Removes variables that are unused, or written but never read";
+    cooperative::lower_cooperative_lengths [COOPERATIVE] "Says how many elements of a cooperative matrix each lane holds";
+    cooperative::lower_cooperative_matrices [COOPERATIVE] "Turns cooperative matrices into the vectors that each lane holds";
     io::lower_system_values [DEREF_ACCESS SYSTEM_VALUE] "Builds system values from the few that hardware provides";
     io::lower_io_to_temporaries [IO_VARIABLE] "Keeps outputs that are read, indexed or stored conditionally in private variables";
     io::lower_io [IO_VARIABLE] "Turns derefs of inputs and outputs into accesses to slots";

@@ -7,6 +7,7 @@ mod address_formats;
 mod assembler;
 #[path = "../common/mod.rs"]
 mod common;
+mod cooperative;
 mod demos;
 mod draws;
 mod graphics;

@@ -269,6 +269,9 @@ ops! {
         CooperativeLength cooperative_length()<Cooperative> -> value [COOPERATIVE];
         CooperativeExtract cooperative_extract(matrix, index)<Cooperative> -> value [COOPERATIVE];
         CooperativeInsert cooperative_insert(matrix, index, element)<Cooperative> -> value [COOPERATIVE];
+        /// A product of 16 x 16 matrices, on each lane's dwords. Lane `l` has row `l % 16` of `a` and that column of `b`,
+        /// packed. Its dword `i` of `c` and of the result has, in its low bits, element `i * lanes + l` by rows.
+        WaveMatrixMulAdd wave_matrix_mul_add(a, b, c)<Cooperative> -> value [CONVERGENT];
 
         /// A constant or a global variable of the [module that was read](crate::shader::verbatim), by its id.
         VerbatimId verbatim_id()<Index> -> value [FLOATING VERBATIM];

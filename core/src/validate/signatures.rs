@@ -95,6 +95,11 @@ impl Function<'_> {
                 let dimensions = crate::op::product_dimensions(left.components, right.components, shape.components);
                 dimensions.is_some() && shape.bits > 8 && [left.bits, right.bits] == [shape.bits; 2]
             }
+            Op::WaveMatrixMulAdd => {
+                let [a, b, _] = code.attr::<crate::op::Cooperative>(inst).operands.map(|it| Shape::new(32, it.bits / 2));
+                matches!((shape.bits, shape.components), (32, 4 | 8))
+                    && operands.iter().map(|&operand| code.shape(operand)).eq([a, b, shape])
+            }
             Op::Spec => {
                 let spec = self.shader.specs.0.get(code.attr::<SpecId>(inst).index());
                 spec.is_some_and(|spec| shape == Shape::scalar(spec.bits()))

@@ -33,6 +33,7 @@ impl Subgroup<'_> {
     pub fn start(&mut self, workgroup: [u32; 3]) {
         let remaining = self.program.batch_part(workgroup).len() as u32 - self.id * self.width as u32;
         (self.workgroup, self.executed) = (workgroup, 0);
+        self.matrices.truncate(1);
         self.active = eval::mask(remaining.min(self.width as u32) as u8);
         self.enter(FunctionId::ENTRY, 0);
     }

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 use tepui_core::TypeId;
 use tepui_core::op::eval;
-use tepui_core::shader::{Count, Modes, Scalar, ShaderView, SpecExpr, Type, Types, Var, VariableFlags};
+use tepui_core::shader::{Count, Modes, Opaque, Scalar, ScalarKind, ShaderView, SpecExpr, Type, Types, Var, VariableFlags};
+
+/// What a cooperative matrix is in a variable.
+const HANDLE: Scalar = Scalar { kind: ScalarKind::Unsigned, bits: 32 };
 
 #[derive(Default)]
 pub(super) struct Layout {
@@ -78,6 +81,7 @@ impl Layout {
         let starts =
             (0..self.length(types, ty).unwrap_or(0)).map(|index| start.wrapping_add(index.wrapping_mul(stride)));
         match types[ty] {
+            Type::Opaque(Opaque::Matrix(_)) => found.push((HANDLE, start)),
             Type::Image(_) | Type::Opaque(_) => {}
             Type::Scalar(scalar) => found.push((scalar, start)),
             Type::Vector { scalar, .. } => found.extend(starts.map(|start| (scalar, start))),
@@ -96,6 +100,7 @@ impl Layout {
         let mut size = match types[ty] {
             Type::Matrix { rows, stride: stride @ 1.., row_major: true, .. } => stride.saturating_mul(rows.into()),
             Type::Scalar(scalar) => scalar.bytes(),
+            Type::Opaque(Opaque::Matrix(_)) => HANDLE.bytes(),
             other => self.stride(other).saturating_mul(self.length(types, ty).unwrap_or(0)),
         };
         let offsets = types.members(ty).iter().map(|member| {

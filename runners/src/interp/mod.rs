@@ -5,6 +5,7 @@
 //! instruction claims about an alignment or a bound is checked too.
 
 mod control;
+mod cooperative;
 mod cross_lane;
 mod derefs;
 mod feed;

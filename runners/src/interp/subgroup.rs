@@ -67,6 +67,8 @@ pub(super) struct Subgroup<'a> {
     pub executed: u64,
     /// Holds values on their way to phis.
     pub passed: Vec<u64>,
+    /// The elements of each cooperative matrix that has been made. A handle of 0 is all zeros.
+    pub matrices: Vec<Vec<u64>>,
 }
 
 impl<'a> Subgroup<'a> {
@@ -86,6 +88,7 @@ impl<'a> Subgroup<'a> {
             calls: Vec::new(),
             executed: 0,
             passed: Vec::new(),
+            matrices: vec![Vec::new()],
         };
         for (function, code) in program.shader.functions.iter().enumerate() {
             subgroup.enter(function.into(), 0);
@@ -162,6 +165,8 @@ impl<'a> Subgroup<'a> {
             _ if op.is(Class::ALU) => self.alu(inst),
             _ if op.is(Class::DEREF) => self.deref(inst),
             _ if let Some(tex) = TexInst::read(&code, inst) => self.access_texture(inst, tex, memories)?,
+            _ if op.is(Class::COOPERATIVE) => self.cooperative(inst, memories)?,
+            Op::WaveMatrixMulAdd => self.multiply_in_wave(inst)?,
             _ if op.is(Class::IMAGE) => self.access_image(inst, memories)?,
             _ if op.is(Class::DEREF_ACCESS) => self.access_deref(inst, memories)?,
             _ if op.is(Class::MEMORY) => self.access_address(inst, memories)?,

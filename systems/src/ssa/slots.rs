@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::MOST_SPLIT_LEAVES;
-use tepui_core::shader::{Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
+use tepui_core::shader::{Opaque, Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
 use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View, limits};
 
 const NONE: u32 = u32::MAX;
@@ -164,7 +164,7 @@ impl Slots {
         for (id, ty) in types.iter() {
             let counts = &self.slot_counts;
             let count = match *ty {
-                Type::Scalar(_) | Type::Vector { .. } => 1,
+                Type::Scalar(_) | Type::Vector { .. } | Type::Opaque(Opaque::Matrix(_)) => 1,
                 Type::Matrix { columns, .. } => columns.into(),
                 Type::Image(_) | Type::Opaque(_) => NONE,
                 Type::Array { element, .. } => {

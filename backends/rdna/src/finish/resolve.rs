@@ -10,7 +10,7 @@ use super::{Placed, Step, Steps};
 use crate::Output;
 use crate::allocate::assign::{Assignment, Banks, FIRST_VGPR, HELD_SCALARS, Location};
 use crate::isa::Opcode::{self, *};
-use crate::isa::{Chip, Flags, Format, Inst, Reg};
+use crate::isa::{Chip, Flags, Format, Inst, OperandType, Reg, RegRange};
 use crate::kernel::{FLAT_SCRATCH, Launch, UserSgpr, rings};
 use crate::machine::{Bank, Code, Flow, Immediate, Immediates, Jump, Kind, Label, Operand, Registers, Row, Source};
 
@@ -202,16 +202,36 @@ impl Resolver<'_> {
     }
 }
 
+#[inline]
+fn is_matrix_product(placed: &Placed) -> bool {
+    placed.inst.op.info().dst[0] == OperandType::Matrix
+}
+
 impl Emitter<'_> {
     #[inline]
     fn push(&mut self, mut placed: Placed) {
         shrink(&mut placed);
+        if is_matrix_product(&placed) && self.may_have_made_factor(&placed) {
+            self.plain(Inst::new(v_nop));
+        }
         if let (Some(Step::Inst(last)), ds_store_b32) = (self.steps.last_mut(), placed.inst.op)
             && join_stores(last, &placed)
         {
             return;
         }
         self.steps.push(Step::Inst(placed));
+    }
+
+    /// A matrix product may not read as a factor what one has written just before, with no vector instruction between.
+    #[cold]
+    fn may_have_made_factor(&self, product: &Placed) -> bool {
+        let is_factor = |written: RegRange| product.reads().take(2).any(|factor| factor.overlaps(written));
+        let verdict = self.steps.iter().rev().take(64).find_map(|step| match step {
+            Step::Inst(earlier) if !earlier.inst.op.info().format.is_valu() => None,
+            Step::Inst(earlier) => Some(is_matrix_product(earlier) && earlier.writes().any(is_factor)),
+            Step::Label(_) => Some(true),
+        });
+        verdict.unwrap_or(true)
     }
 
     pub(super) fn plain(&mut self, inst: Inst) {

@@ -76,7 +76,7 @@ pub fn rdna_schedule(kernel: Single<Kernel>, output: Res<Output>, mut scratch: L
     code.vgpr_goal = vgprs;
     let limits = [SGPRS - u32::from(SLACK[0]), vgprs.saturating_sub(reserved)].map(|limit| limit as u16);
 
-    std::mem::swap(old_order, &mut code.order);
+    old_order.clone_from(&code.order);
     code.order.clear();
     nodes.clear();
     nodes.resize(old_order.len(), Node::default());

@@ -8,7 +8,7 @@ use pressure::Pressures;
 use tepui_core::{Result, invalid};
 
 use crate::allocate::liveness::Liveness;
-use crate::isa::{Flags, Format, Opcode};
+use crate::isa::{Flags, Format, Opcode, OperandType};
 use crate::machine::{Code, Flow, Immediate, Immediates, Kind, Operand, Registers, Row};
 
 type Kernel<'a> = (&'a mut Code, &'a Immediates, &'a Registers, &'a Flow, &'a Liveness, &'a mut Pressures);
@@ -47,6 +47,7 @@ impl Role {
         };
         match (row.kind, queue) {
             (Kind::Pure, Some(queue)) => Role::Load(queue),
+            (Kind::Pure, None) if info.dst[0] == OperandType::Matrix => Role::Fixed,
             (Kind::Pure | Kind::Copy, _) => Role::Arithmetic,
             (Kind::Kept, Some(queue)) if info.has(Flags::STORE) => Role::Store(queue),
             (Kind::Kept, None) if matches!(row.op, Opcode::s_barrier | Opcode::s_waitcnt) => Role::Barrier,

@@ -32,7 +32,7 @@ pub fn rdna_sink(kernel: Single<Kernel>, mut scratch: Local<Scratch>) -> Progres
         return Ok(false);
     }
     let Scratch { old_order, waiting_at, waiting, stack } = &mut *scratch;
-    std::mem::swap(old_order, &mut code.order);
+    old_order.clone_from(&code.order);
     code.order.clear();
     waiting_at.clear();
     waiting_at.resize(registers.rows.len(), NONE);

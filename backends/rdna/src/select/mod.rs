@@ -14,6 +14,7 @@ mod helpers;
 mod image;
 mod inputs;
 mod integer;
+mod matrix;
 mod memory;
 mod outputs;
 mod subgroup;
@@ -233,6 +234,7 @@ impl Selector<'_> {
             _ if class.contains(Class::SUBGROUP) => self.subgroup(inst, op)?,
             _ if class.contains(Class::IO) => self.io(inst, op)?,
             _ if class.contains(Class::TEXTURE) => self.texture(inst)?,
+            Op::WaveMatrixMulAdd => self.matrix_product(inst)?,
             Op::SystemValue => self.system_value(inst)?,
             Op::Barrier => {
                 self.barrier(ir.attr(inst));

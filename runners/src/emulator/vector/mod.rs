@@ -19,6 +19,7 @@ macro_rules! each_lane {
 mod floats;
 mod integers;
 mod lanes;
+mod matrices;
 mod operands;
 
 use tepui_rdna::isa::{Decoded, Flags, Format, Inst, OperandType};
@@ -116,7 +117,8 @@ impl Operation {
             return Err(Fault::NotEmulated("an inline constant in a dot product or v_pk_fmac_f16"));
         }
         let lanewise = integers::operation(inst.op).or_else(|| floats::operation(inst.op)).map(Operation::Lanewise);
-        lanewise.or(lanes::operation(inst.op).map(Operation::AcrossLanes)).ok_or(Fault::NotEmulated(info.name))
+        let across = lanes::operation(inst.op).or_else(|| matrices::operation(inst.op));
+        lanewise.or(across.map(Operation::AcrossLanes)).ok_or(Fault::NotEmulated(info.name))
     }
 }
 

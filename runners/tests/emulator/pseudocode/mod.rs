@@ -17,8 +17,8 @@ use machine::Definitions;
 use state::{RESULT, State, register};
 use value::{Kind, Value, float_format};
 
-/// What the emulator refuses, and the back end must therefore not emit.
-const NOT_EMULATED: [Opcode; 11] = [
+/// What the emulator refuses, and the matrix products, whose pseudocode does not say where the elements lie.
+const NOT_COMPARED: [Opcode; 11] = [
     s_getreg_b32,
     v_div_fmas_f32,
     v_div_fmas_f64,
@@ -232,7 +232,7 @@ fn every_alu_opcode_agrees_with_amds_pseudocode() {
         is_alu && has_result && Chip::Gfx1100.has(*op)
     };
     let opcodes: Vec<Opcode> =
-        Opcode::ALL.iter().copied().filter(|op| computes(op) && !NOT_EMULATED.contains(op)).collect();
+        Opcode::ALL.iter().copied().filter(|op| computes(op) && !NOT_COMPARED.contains(op)).collect();
     let parsed = opcodes.iter().map(|op| op.info().name).map(|name| (name.to_owned(), syntax::parse(&texts[name])));
     let definitions: Definitions = parsed.collect();
     let failures: Vec<String> =

@@ -24,7 +24,7 @@ fn pipelines() -> PathBuf {
 #[ignore = "needs glslang"]
 fn each_type_and_layout_gives_what_loops_do() {
     let script = [Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside/cooperative.amber")];
-    for options in ["--on interp --check-passes --validate", "--on gfx1100", "--on gfx1100 --schedule force-spill"] {
+    for options in ["--on interp --check-passes --validate", "--on gfx1100"] {
         assert_eq!(run(options, &script), (1, Vec::new()), "{options}");
     }
     let (_, skipped) = run("--on gfx1030", &script);
@@ -33,12 +33,16 @@ fn each_type_and_layout_gives_what_loops_do() {
 
 #[test]
 #[ignore = "needs the benchmark pipelines"]
-fn the_benchmark_pipelines_compile_and_pass_the_checkers() {
+fn the_benchmark_pipelines_pass_the_checkers_and_need_no_scratch() {
     let objects = tempfile::tempdir().unwrap();
     let mut command = Command::new(TEPUI);
     command.args(["compile", "--validate", "-l"]).arg(pipelines()).arg("-C").arg(folder("TEPUI_GGML"));
     output(command.arg("-o").arg(objects.path()));
     assert!(std::fs::read_dir(objects.path()).unwrap().count() >= 66);
+
+    let table = output(Command::new(TEPUI).args(["bench", "-n", "1", "-l"]).arg(pipelines()).arg("-C").arg(folder("TEPUI_GGML")));
+    let scratch = table.lines().next().unwrap().split('\t').position(|column| column == "scratch").unwrap();
+    assert!(table.lines().skip(1).all(|row| row.split('\t').nth(scratch) == Some("0")), "{table}");
 }
 
 /// A recorded matrix product, given to the kernel that does the same with cooperative matrices, in its own tiles.

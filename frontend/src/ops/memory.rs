@@ -138,8 +138,13 @@ impl Reader<'_> {
     }
 
     fn is_table(&self, ty: Ty) -> bool {
-        let is_array = matches!(self.types[self.m[ty].bare], Type::Array { .. });
-        !self.m.has_rare_types && self.m[ty].leaves > if is_array { MOST_CONSTANT_LEAVES } else { MOST_LEAVES }
+        let mut element = self.m[ty].bare;
+        while let Type::Array { element: inner, .. } = self.types[element] {
+            element = inner;
+        }
+        // A cooperative matrix cannot lie in memory.
+        let is_plain = !self.m.has_rare_types || !matches!(self.types[element], Type::Opaque(_) | Type::Struct { .. });
+        is_plain && self.m[ty].leaves > if element == self.m[ty].bare { MOST_LEAVES } else { MOST_CONSTANT_LEAVES }
     }
 
     /// The deref of a read-only variable that holds a constant, if all its scalars are known.

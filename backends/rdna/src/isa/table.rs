@@ -420,7 +420,7 @@ opcodes! {
         (B256, B256, Matrix) -> (Matrix) NO_DPP:
             v_wmma_f32_16x16x16_f16 = 64/_, v_wmma_f32_16x16x16_bf16 = 65/_, v_wmma_f16_16x16x16_f16 = 66/_,
             v_wmma_bf16_16x16x16_bf16 = 67/_;
-        (B128, B128, Matrix) -> (Matrix) NO_DPP SIGN_SELECT: v_wmma_i32_16x16x16_iu8 = 68/_;
+        (B128, B128, Matrix) -> (Matrix) NO_DPP CLAMP SIGN_SELECT: v_wmma_i32_16x16x16_iu8 = 68/_;
         (B64, B64, Matrix) -> (Matrix) NO_DPP SIGN_SELECT: v_wmma_i32_16x16x16_iu4 = 69/_;
     }
     Vinterp {

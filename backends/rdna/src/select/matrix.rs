@@ -5,6 +5,7 @@ use tepui_core::shader::ScalarKind::{BFloat, Float, Signed, Unsigned};
 use tepui_core::{Inst, Result, View, unsupported};
 
 use super::Selector;
+use super::values::Form;
 use crate::isa::Opcode::*;
 use crate::machine::{Bank, Source};
 
@@ -28,12 +29,14 @@ impl Selector<'_> {
         if !chip.has(opcode) || u32::from(self.ir.shape(inst).components) != 256 / self.launch.wave_size {
             return Err(unsupported!("cooperative matrices on {}", chip.name()));
         }
-        let [left, right, addend] = self.ir.args(inst).map(|operand| self.parts(operand));
-        // Here `neg` marks a source as signed.
-        let factor = |this: &mut Self, parts: &[Source], kind| Source { neg: kind == Signed, ..this.tuple(Bank::Vector, parts).into() };
-        let (left, right) = (factor(self, &left, a.0), factor(self, &right, b.0));
+        let [left, right, addend] = self.ir.args(inst);
+        let [left, right] = [(left, a.0), (right, b.0)].map(|(factor, kind)| {
+            let gather = |this: &mut Self| this.tuple(Bank::Vector, &this.parts(factor));
+            // Here `neg` marks a source as signed.
+            Source { neg: kind == Signed, ..self.converted(Form::Factor, Source::constant(factor.0), gather).into() }
+        });
         // The result may overlap neither factor, nor part of the addend, so it replaces a copy of the addend.
-        let sum = self.copy(Bank::Vector, &addend);
+        let sum = self.copy(Bank::Vector, &self.parts(addend));
         self.alu_into(opcode, &[sum], &[left, right, sum.into()]);
         let modifiers = &mut self.last().modifiers;
         (modifiers.clamp, modifiers.op_sel_hi) = (saturates && opcode == v_wmma_i32_16x16x16_iu8, 0b111);

@@ -146,7 +146,9 @@ impl Selector<'_> {
                 _ => ds_load_2addr_b64,
             };
             row.dst[0] = self.registers.tuple(Bank::Vector, dwords);
-            row.kind = if flags.intersects(Flags::VOLATILE | Flags::COHERENT) { Kind::Kept } else { Kind::Pure };
+            // Shared memory has no cache to get round.
+            let pinning = if space == Space::Shared { Flags::VOLATILE } else { Flags::VOLATILE | Flags::COHERENT };
+            row.kind = if flags.intersects(pinning) { Kind::Kept } else { Kind::Pure };
             immediate.freedom = self.freedom(inst);
         }
         self.push(*row, *immediate);

@@ -29,6 +29,7 @@ pub(super) enum Form {
     VertexBuffer,
     LaneAddress,
     Crossing,
+    Factor,
 }
 
 /// Recent conversions in this basic block. It is small, which also bounds the registers that reuse keeps alive.
@@ -162,7 +163,7 @@ impl Selector<'_> {
         let hash = from.operand.index() as u32 + (from.bits.wrapping_mul(0x9e37_79b1) >> 28);
         // Descriptors have slots of their own, so that constants do not push them out.
         let slot = match form {
-            Form::Descriptor | Form::ImageDescriptor => 16 + hash as usize % 8,
+            Form::Descriptor | Form::ImageDescriptor | Form::Factor => 16 + hash as usize % 8,
             Form::Sampler | Form::OwnDescriptor | Form::VertexBuffer | Form::Pointer => 24 + hash as usize % 8,
             Form::Crossing => (hash as usize + 1) % 16,
             _ => hash as usize % 16,

@@ -20,7 +20,9 @@ pub fn element(value: f64, scalar: Scalar, saturates: bool) -> u64 {
     match scalar.kind {
         ScalarKind::Float => eval::encode_float(value, scalar.bits),
         ScalarKind::BFloat => half::bf16::from_f64(value).to_bits().into(),
-        ScalarKind::Signed if saturates => (value as i64).clamp(!(largest / 2) as i64, (largest / 2) as i64) as u64 & largest,
+        ScalarKind::Signed if saturates => {
+            (value as i64).clamp(!(largest / 2) as i64, (largest / 2) as i64) as u64 & largest
+        }
         _ if saturates => (value as u64).min(largest),
         _ => value as i64 as u64 & largest,
     }

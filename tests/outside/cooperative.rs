@@ -40,14 +40,16 @@ fn the_benchmark_pipelines_pass_the_checkers_and_need_no_scratch() {
     output(command.arg("-o").arg(objects.path()));
     assert!(std::fs::read_dir(objects.path()).unwrap().count() >= 66);
 
-    let table = output(Command::new(TEPUI).args(["bench", "-n", "1", "-l"]).arg(pipelines()).arg("-C").arg(folder("TEPUI_GGML")));
+    let table = output(
+        Command::new(TEPUI).args(["bench", "-n", "1", "-l"]).arg(pipelines()).arg("-C").arg(folder("TEPUI_GGML")),
+    );
     let scratch = table.lines().next().unwrap().split('\t').position(|column| column == "scratch").unwrap();
     assert!(table.lines().skip(1).all(|row| row.split('\t').nth(scratch) == Some("0")), "{table}");
 }
 
 /// A recorded matrix product, given to the kernel that does the same with cooperative matrices, in its own tiles.
 fn with_cooperative_kernel(mut case: Value, list: &str) -> Option<Value> {
-    let kernel = case["kernel"].as_str()?.replace("matmul_id_", "matmul_id_subgroup_").replace(".spv", "_cm1.spv");
+    let kernel = case["kernel"].as_str()?.replace(".spv", "_cm1.spv");
     let cells: Vec<&str> = list.lines().rfind(|line| line.starts_with(&format!("{kernel}\t")))?.split('\t').collect();
     let pairs = cells[1].split(',').filter_map(|pair| pair.split_once('='));
     let mut constants: BTreeMap<&str, u64> = pairs.map(|(id, value)| (id, value.parse().unwrap())).collect();
@@ -78,7 +80,8 @@ fn recorded_products_give_their_results_with_cooperative_kernels() {
         let (name, old) = entry.map(|entry| (entry.file_name().into_string().unwrap(), entry.path())).unwrap();
         if name.starts_with("matmul")
             && name.ends_with(".json")
-            && let Some(case) = with_cooperative_kernel(serde_json::from_slice(&std::fs::read(&old).unwrap()).unwrap(), &list)
+            && let Some(case) =
+                with_cooperative_kernel(serde_json::from_slice(&std::fs::read(&old).unwrap()).unwrap(), &list)
         {
             let new = work.path().join(name);
             std::fs::write(&new, case.to_string()).unwrap();

@@ -159,6 +159,8 @@ pub struct Registers {
     pub whole_wave: u32,
     pub has_shared: bool,
     pub has_spilled: bool,
+    /// Whether there are matrix products, whose long tuples leave wide gaps.
+    pub has_matrices: bool,
 }
 
 impl Default for Registers {
@@ -173,6 +175,7 @@ impl Default for Registers {
             whole_wave: 0,
             has_shared: false,
             has_spilled: false,
+            has_matrices: false,
         }
     }
 }
@@ -180,7 +183,7 @@ impl Default for Registers {
 impl Registers {
     pub fn clear(&mut self) {
         self.rows.truncate(Operand::FIRST_VIRTUAL);
-        (self.whole_wave, self.has_shared, self.has_spilled) = (0, false, false);
+        (self.whole_wave, self.has_shared, self.has_spilled, self.has_matrices) = (0, false, false, false);
     }
 
     #[inline]

@@ -96,7 +96,8 @@ impl Function<'_> {
                 dimensions.is_some() && shape.bits > 8 && [left.bits, right.bits] == [shape.bits; 2]
             }
             Op::WaveMatrixMulAdd => {
-                let [a, b, _] = code.attr::<crate::op::Cooperative>(inst).operands.map(|it| Shape::new(32, it.bits / 2));
+                let [a, b, _] =
+                    code.attr::<crate::op::Cooperative>(inst).operands.map(|it| Shape::new(32, it.bits / 2));
                 matches!((shape.bits, shape.components), (32, 4 | 8))
                     && operands.iter().map(|&operand| code.shape(operand)).eq([a, b, shape])
             }

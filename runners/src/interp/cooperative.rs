@@ -35,13 +35,16 @@ impl Subgroup<'_> {
                 return self.define(inst, |this, _, lane| Ok(this.element(operands[0], own(this, lane)) & all));
             }
             Op::CooperativeStore => {
-                let store = |index| memories.store(self.place(inst, index), scalar.bits, self.element(operands[2], index) & all);
+                let store = |index| {
+                    memories.store(self.place(inst, index), scalar.bits, self.element(operands[2], index) & all)
+                };
                 return (0..count).try_for_each(store);
             }
             _ => {}
         }
         let element = |index: usize| {
-            let (lane, of) = (index % width, |position: usize| operands.get(position).map_or(0, |&it| self.element(it, index)));
+            let (lane, of) =
+                (index % width, |position: usize| operands.get(position).map_or(0, |&it| self.element(it, index)));
             Ok(match op {
                 Op::CooperativeLoad => memories.load(self.place(inst, index), scalar.bits)?,
                 Op::CooperativeSplat => self.scalar(inst, 0, lane),
@@ -50,7 +53,8 @@ impl Subgroup<'_> {
                 Op::CooperativeConvert => matrix::element(matrix::value(of(0), attr.operands[0]), scalar, false),
                 Op::CooperativeMulAdd => {
                     let (depth, [a, b, c]) = (usize::from(attr.depth), attr.operands);
-                    let places = (0..depth).map(|term| [index / columns * depth + term, term * columns + index % columns]);
+                    let places =
+                        (0..depth).map(|term| [index / columns * depth + term, term * columns + index % columns]);
                     let factors = places.map(|places| [0, 1].map(|side| self.element(operands[side], places[side])));
                     matrix::mul_add(factors, of(2), [a, b, c, scalar], attr.saturates)
                 }
@@ -69,17 +73,21 @@ impl Subgroup<'_> {
         let (row, column) = (index as u64 / u64::from(matrix.columns), index as u64 % u64::from(matrix.columns));
         let (line, within) = if column_major { (column, row) } else { (row, column) };
         let stride = self.scalar(inst, 1, lane) * u64::from(self.program.layout.size(ty));
-        self.pointer(modes, self.scalar(inst, 0, lane), lane).plus(line * stride + within * u64::from(matrix.scalar.bytes()))
+        self.pointer(modes, self.scalar(inst, 0, lane), lane)
+            .plus(line * stride + within * u64::from(matrix.scalar.bytes()))
     }
 
     pub fn multiply_in_wave(&mut self, inst: Inst) -> Step {
-        let (Cooperative { matrix, operands: types, saturates, .. }, operands) = (self.code.attr(inst), self.code.args::<3>(inst));
+        let (Cooperative { matrix, operands: types, saturates, .. }, operands) =
+            (self.code.attr(inst), self.code.args::<3>(inst));
         if lanes(self.active).count() * usize::from(self.code.shape(inst).components) != SIDE * SIDE {
             return Err("it needs every lane of the subgroup that it was made for".into());
         }
         self.define(inst, |this, dword, lane| {
             let index = dword * this.width + lane;
-            let read = |side: usize, lane: usize, term| matrix::packed(|at| this.get(operands[side], at, lane), term, types[side]);
+            let read = |side: usize, lane: usize, term| {
+                matrix::packed(|at| this.get(operands[side], at, lane), term, types[side])
+            };
             let factors = (0..SIDE).map(|term| [read(0, index / SIDE, term), read(1, index % SIDE, term)]);
             let addend = this.get(operands[2], dword, lane);
             Ok(matrix::mul_add(factors, addend, [types[0], types[1], types[2], matrix.scalar], saturates))

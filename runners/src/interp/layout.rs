@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 use tepui_core::TypeId;
 use tepui_core::op::eval;
-use tepui_core::shader::{Count, Modes, Opaque, Scalar, ScalarKind, ShaderView, SpecExpr, Type, Types, Var, VariableFlags};
+use tepui_core::shader::{
+    Count, Modes, Opaque, Scalar, ScalarKind, ShaderView, SpecExpr, Type, Types, Var, VariableFlags,
+};
 
 /// What a cooperative matrix is in a variable.
 const HANDLE: Scalar = Scalar { kind: ScalarKind::Unsigned, bits: 32 };

@@ -78,8 +78,9 @@ impl Splitter {
                 position = self.split_control(b, source, position, |bits| width(Op::Phi, bits));
                 continue;
             }
-            let by_component =
-                op.is(Class::ALU | Class::CONVERGENT) && !op.is(Class::DEREF_ACCESS | Class::IO | Class::TEXTURE) && op != Op::WaveMatrixMulAdd;
+            let by_component = op.is(Class::ALU | Class::CONVERGENT)
+                && !op.is(Class::DEREF_ACCESS | Class::IO | Class::TEXTURE)
+                && op != Op::WaveMatrixMulAdd;
             let Shape { bits, components } = source.shape(inst);
             let width = || width(op, if op.is(Class::ALU) { bits.max(size_of(source, inst)) } else { bits });
             if by_component && components > 1 && components > width() {

@@ -41,7 +41,10 @@ impl Handles {
                 Op::Else => self.open.last_mut().expect("an open if").1 = Some(inst),
                 op @ (Op::EndBlock | Op::EndIf | Op::EndLoop) => {
                     let (start, middle) = self.open.pop().expect("markers are balanced");
-                    middle.into_iter().chain([code.insts()[start]]).for_each(|it| self.ends[it.index()] = position as u32);
+                    middle
+                        .into_iter()
+                        .chain([code.insts()[start]])
+                        .for_each(|it| self.ends[it.index()] = position as u32);
                     self.ends[inst.index()] = if op == Op::EndLoop { start } else { position } as u32;
                 }
                 _ => {}

@@ -5,7 +5,9 @@ use bevy_ecs::prelude::*;
 use tepui_core::body::Tables;
 use tepui_core::builder::Components;
 use tepui_core::op::{Cooperative, SystemValue};
-use tepui_core::shader::{CooperativeMatrix, Deref, Derefs, Info, MatrixUse, Opaque, Scalar, ScalarKind, Step, Type, Types};
+use tepui_core::shader::{
+    CooperativeMatrix, Deref, Derefs, Info, MatrixUse, Opaque, Scalar, ScalarKind, Step, Type, Types,
+};
 use tepui_core::{Builder, Class, Copier, Def, Flags, Inst, Op, Progress, Result, Rewriter, Shape, TypeId, View};
 use tepui_core::{invalid, unsupported};
 
@@ -59,7 +61,9 @@ impl Lowering<'_> {
         self.handles.link(source);
         for &inst in source.insts() {
             let op = source.op(inst);
-            if op.is(Class::COOPERATIVE) && !matches!(op, Op::CooperativeLength | Op::CooperativeExtract | Op::CooperativeStore) {
+            if op.is(Class::COOPERATIVE)
+                && !matches!(op, Op::CooperativeLength | Op::CooperativeExtract | Op::CooperativeStore)
+            {
                 let layout = self.layout(source.attr::<Cooperative>(inst).matrix)?;
                 self.handles.set_shape(inst.def(), layout.shape());
             }
@@ -136,7 +140,10 @@ impl Lowering<'_> {
 
     fn moves_matrix(&self, inst: Inst, op: Op) -> bool {
         matches!(op, Op::LoadDeref | Op::StoreDeref)
-            && matches!(self.types[self.derefs.of(self.source, self.source.operand(inst, 0)).ty], Type::Opaque(Opaque::Matrix(_)))
+            && matches!(
+                self.types[self.derefs.of(self.source, self.source.operand(inst, 0)).ty],
+                Type::Opaque(Opaque::Matrix(_))
+            )
     }
 
     fn cooperative(&mut self, inst: Inst, op: Op) -> Result<Def> {
@@ -160,13 +167,16 @@ impl Lowering<'_> {
             }
             Op::CooperativeConvert => {
                 let (from, to) = (attr.operands[0], attr.matrix.scalar);
-                let elements = self.elements(operands[0], self.layout(CooperativeMatrix { scalar: from, ..attr.matrix })?)?;
+                let elements =
+                    self.elements(operands[0], self.layout(CooperativeMatrix { scalar: from, ..attr.matrix })?)?;
                 elements.iter().map(|&element| convert(self.b, element, from, to)).collect::<Result<_>>()?
             }
             _ => {
                 let alu = attr.alu.ok_or_else(|| invalid!("`cooperative_alu` names no op"))?;
-                let all: ArrayVec<_, 3> = operands.iter().map(|&it| self.elements(it, layout)).collect::<Result<_>>()?;
-                let apply = |at| self.b.alu(alu, &all.iter().map(|elements| elements[at]).collect::<ArrayVec<Def, 3>>());
+                let all: ArrayVec<_, 3> =
+                    operands.iter().map(|&it| self.elements(it, layout)).collect::<Result<_>>()?;
+                let apply =
+                    |at| self.b.alu(alu, &all.iter().map(|elements| elements[at]).collect::<ArrayVec<Def, 3>>());
                 (0..usize::from(layout.length)).map(apply).collect()
             }
         };

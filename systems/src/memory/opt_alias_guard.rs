@@ -98,7 +98,9 @@ impl Scratch {
                     let Run { start, stalls, scalars, .. } = std::mem::take(&mut run);
                     let size = scalars * SIZE_PER_SCALAR + if stalls > 1 { stalls * SIZE_PER_STALL } else { 0 };
                     if let Some(start) = start.filter(|_| size > 0) {
-                        position = self.add_tail(code, start, size.min(SIZE), if stalls > 1 { PAIRS } else { 1 }).unwrap_or(position);
+                        position = self
+                            .add_tail(code, start, size.min(SIZE), if stalls > 1 { PAIRS } else { 1 })
+                            .unwrap_or(position);
                     }
                 }
             }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::MOST_SPLIT_LEAVES;
-use tepui_core::shader::{Opaque, Derefs, Modes, Step, Type, Types, Var, VariableFlags, Variables};
+use tepui_core::shader::{Derefs, Modes, Opaque, Step, Type, Types, Var, VariableFlags, Variables};
 use tepui_core::{Class, Def, Inst, Op, Shape, TypeId, View, limits};
 
 const NONE: u32 = u32::MAX;

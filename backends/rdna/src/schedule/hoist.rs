@@ -18,6 +18,7 @@ use crate::machine::{Flow, Freedom, Immediates, MachineInst, Registers, Row};
 
 /// Registers that are left for the gaps between tuples, and for addresses on their way to a load.
 const SLACK: Pressure = [14, 2];
+const MATRIX_SLACK: u16 = 28;
 const SGPRS: u32 = 102;
 /// How many quick and slow loads ahead are considered, and how many instructions may move with one.
 const LOOKAHEAD: [usize; 2] = [16, 40];
@@ -69,7 +70,7 @@ pub fn rdna_schedule(kernel: Single<Kernel>, output: Res<Output>, mut scratch: L
     require_liveness(code, "rdna_schedule")?;
     let Scratch { old_order, nodes, loads, defined_at } = &mut *scratch;
     pressures.measure(code, immediates, registers, flow, liveness);
-    let reserved = registers.whole_wave + u32::from(SLACK[1]);
+    let reserved = registers.whole_wave + u32::from(if registers.has_matrices { MATRIX_SLACK } else { SLACK[1] });
     // What sinking has freed is spent on loads, not on more waves.
     let demand = pressures.peak[1].max(pressures.first_peak);
     let vgprs = output.kernel.launch.vgprs_for_same_occupancy(u32::from(demand) + registers.whole_wave);

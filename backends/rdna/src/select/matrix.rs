@@ -29,6 +29,7 @@ impl Selector<'_> {
         if !chip.has(opcode) || u32::from(self.ir.shape(inst).components) != 256 / self.launch.wave_size {
             return Err(unsupported!("cooperative matrices on {}", chip.name()));
         }
+        self.registers.has_matrices = true;
         let [left, right, addend] = self.ir.args(inst);
         let [left, right] = [(left, a.0), (right, b.0)].map(|(factor, kind)| {
             let gather = |this: &mut Self| this.tuple(Bank::Vector, &this.parts(factor));

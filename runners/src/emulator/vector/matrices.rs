@@ -44,9 +44,12 @@ fn multiply(inst: &Inst, wave: &mut Wave) -> Result<(), Fault> {
     if !(0..2).all(is_repeated) {
         return Err(Fault::Forbidden("every sixteen lanes must hold the same factors of a matrix product"));
     }
-    let [a, b] = [1, 2].map(|bit| if modifiers.neg & bit != 0 { Scalar { kind: ScalarKind::Signed, ..factor } } else { factor });
+    let [a, b] =
+        [1, 2].map(|bit| if modifiers.neg & bit != 0 { Scalar { kind: ScalarKind::Signed, ..factor } } else { factor });
     let element = |index: usize| {
-        let read = |side: usize, lane: usize, term| matrix::packed(|dword| wave.vgpr(inst.src[side], dword)[lane].into(), term, factor);
+        let read = |side: usize, lane: usize, term| {
+            matrix::packed(|dword| wave.vgpr(inst.src[side], dword)[lane].into(), term, factor)
+        };
         let factors = (0..SIDE).map(|term| [read(0, index / SIDE, term), read(1, index % SIDE, term)]);
         let addend = match inst.src[2].is_vgpr() {
             true => wave.vgpr(inst.src[2], index / wave.lanes)[index % wave.lanes].into(),
@@ -60,7 +63,10 @@ fn multiply(inst: &Inst, wave: &mut Wave) -> Result<(), Fault> {
     let results: [u32; SIDE * SIDE] = std::array::from_fn(element);
     let kept = if sum.bits == 16 { 0xffff_0000 } else { 0 };
     for (dword, results) in (0..sum_dwords).zip(results.chunks(wave.lanes)) {
-        wave.vgpr_mut(inst.dst[0], dword).iter_mut().zip(results).for_each(|(place, result)| *place = *place & kept | result);
+        wave.vgpr_mut(inst.dst[0], dword)
+            .iter_mut()
+            .zip(results)
+            .for_each(|(place, result)| *place = *place & kept | result);
     }
     Ok(())
 }

@@ -89,7 +89,8 @@ fn compute_suites_pass_on_the_ir_for_ptx_and_on_the_simulator() {
     }
     let scripts = buffer_scripts();
     assert_eq!(run("--on interp --target ptx --validate", &scripts), (scripts.len(), Vec::new()));
-    ["--on interp --target ptx", "--on ptx"].into_iter().for_each(assert_piglit_passes);
+    // These write their results to an image, so they go no further than the IR.
+    assert_piglit_passes("--on interp --target ptx");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use cpu_time::ThreadTime;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tepui::ecs::change_detection::Tick;
@@ -11,6 +12,10 @@ use tepui::ir::View;
 use tepui::{Compiler, Config, Goal, Observation, Scheduled};
 
 use crate::inputs::Job;
+
+/// A longer compile may well be interrupted, so its systems are timed by the thread's CPU clock. That takes too long to
+/// read for a shorter one.
+const LONG_COMPILE: Duration = Duration::from_micros(500);
 
 pub struct Profile {
     pub config: Config,
@@ -42,7 +47,7 @@ pub struct Shader {
     pub stage: &'static str,
     pub input_bytes: usize,
     pub instructions: usize,
-    /// Of a compile that nothing observes.
+    /// The CPU time of a compile that nothing observes.
     pub unprofiled_us: f64,
     pub runs: Vec<Run>,
 }
@@ -107,13 +112,15 @@ impl Profile {
         let skips: Vec<u64> = compiler.skips().zip(earlier_skips).map(|(now, earlier)| now - earlier).collect();
         let (mut unprofiled, mut moments) = (Duration::MAX, Vec::with_capacity(runs.len() + 1));
         for _ in 0..repeats {
-            let start = Instant::now();
+            let start = ThreadTime::now();
             compiler.run(spirv, &job.options, goal, |_| Ok(()))?;
             unprofiled = unprofiled.min(start.elapsed());
+            let (origin, is_long) = (Instant::now(), unprofiled > LONG_COMPILE);
+            let now = || if is_long { ThreadTime::now().as_duration() } else { origin.elapsed() };
             moments.clear();
-            moments.push(Instant::now());
+            moments.push(now());
             compiler.run(spirv, &job.options, goal, |_| {
-                moments.push(Instant::now());
+                moments.push(now());
                 Ok(())
             })?;
             for (run, &[start, end]) in runs.iter_mut().zip(moments.array_windows()) {

@@ -66,3 +66,7 @@ pub use tepui_ptx as ptx;
 pub use tepui_rdna::{self as rdna, kernel::Kernel, state::PipelineState};
 #[cfg(feature = "spirv")]
 pub use tepui_spirv as spirv;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct Embedding;

@@ -33,7 +33,7 @@ pub fn conversion(path: &Path, bytes: &[u8]) -> Option<String> {
     // Every mark is ASCII, so this serves for any encoding.
     let text: String =
         bytes.iter().take(1 << 20).filter(|byte| (1..128).contains(*byte)).map(|&it| it as char).collect();
-    let mut code = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'));
+    let mut code = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'));
     if code.clone().next()?.starts_with("shader ") {
         return None;
     }

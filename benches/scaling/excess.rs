@@ -18,7 +18,7 @@ pub const EXCESSES: [(&str, Generate, &str); 12] = [
     ("variable", || build(|m, x| indexed_arrays(m, x, 1, 1 << 31)), "too large"),
     ("variables", || build(|m, x| indexed_arrays(m, x, 20_000, 4096)), "too large"),
     ("inlining", || build(|m, x| doubling_calls(m, x, true)), "instructions"),
-    ("inlining-nothing", || build(|m, x| doubling_calls(m, x, false)), "inlining gives over"),
+    ("inlining-nothing", || build(|m, x| doubling_calls(m, x, false)), "inlining copies over"),
     ("phis", || build(variable_for_each_case), "operands"),
     ("breaks", || build(deep_returns), "constructs in all"),
     ("registers", || build(|m, x| shapes::live_variables(m, x, 420_000)), "more registers"),

@@ -10,9 +10,11 @@ pub const NESTING: usize = 4096;
 pub const TYPE_NESTING: usize = 64;
 /// Instructions in a function, after inlining and unrolling.
 pub const INSTRUCTIONS: usize = 4 << 20;
+/// Instructions that inlining copies, or that unrolling does, those that fold away included.
+pub const COPIED: usize = 2 * INSTRUCTIONS;
 /// Operands in a function. Phis multiply variables by the edges that carry them.
 pub const OPERANDS: usize = 4 * INSTRUCTIONS;
-/// The sum, over the breaks of a function, of the constructs that each leaves. Any of those may cost an instruction.
-pub const CROSSINGS: usize = INSTRUCTIONS;
+/// The sum, over the breaks of a function, of the constructs that each leaves. Finding its target takes as long.
+pub const CROSSINGS: usize = 8 * INSTRUCTIONS;
 /// Components in a vector.
 pub const COMPONENTS: usize = 16;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy_ecs::prelude::*;
 use tepui_core::body::Tables;
 use tepui_core::shader::verbatim::{Templates, Verbatim};
-use tepui_core::{Builder, Class, Copier, Def, Error, FunctionId, Label, Op, Progress, Rewriter, View};
+use tepui_core::{Builder, Class, Copier, Def, Error, FunctionId, Label, Op, Progress, Rewriter, View, limits};
 
 use crate::structure::{Structure, follows_terminator};
 
@@ -32,7 +32,7 @@ pub fn spirv_lower_breaks(
 ) -> Progress {
     for round in 0..ROUNDS {
         structure.analyse(&rewriter.body(FunctionId::ENTRY).tables(), &kept.templates);
-        if !lowering.find_stops(&structure) {
+        if !lowering.find_stops(&structure)? {
             return structure.check_depth().map(|()| round > 0);
         }
         rewriter.build(FunctionId::ENTRY, |b, sources| {
@@ -43,7 +43,7 @@ pub fn spirv_lower_breaks(
 }
 
 impl Lowering {
-    fn find_stops(&mut self, structure: &Structure) -> bool {
+    fn find_stops(&mut self, structure: &Structure) -> tepui_core::Result<bool> {
         self.stops.clear();
         for &(mut inside, target) in &structure.breaks {
             loop {
@@ -54,10 +54,13 @@ impl Lowering {
                 self.stops.push((stop, target));
                 inside = structure.constructs[stop].parent;
             }
+            if self.stops.len() > limits::INSTRUCTIONS {
+                return Err(Error::Limit(format!("lowering breaks takes over {} steps", limits::INSTRUCTIONS)));
+            }
         }
         self.stops.sort_unstable();
         self.stops.dedup();
-        !self.stops.is_empty()
+        Ok(!self.stops.is_empty())
     }
 
     fn stops_of(&self, construct: usize) -> Range<usize> {

@@ -58,9 +58,10 @@ impl Inliner<'_, '_, '_> {
             let source = &body.tables();
             if position == 0 {
                 visited += source.rows() + 1;
-                if visited > limits::INSTRUCTIONS {
-                    return Err(Error::Limit(format!("inlining gives over {} instructions", limits::INSTRUCTIONS)));
+                if visited > limits::COPIED {
+                    return Err(Error::Limit(format!("inlining copies over {} instructions", limits::COPIED)));
                 }
+                self.b.check_size()?;
                 frame.copier.start(source);
             } else if !self.b.is_reachable() {
                 position = source.region_end(position);

@@ -223,8 +223,8 @@ impl Unroller {
         }
         self.visited += found.size;
         match left.checked_sub(1) {
-            _ if self.visited > 4 * limits::INSTRUCTIONS => {
-                Err(Error::Limit(format!("unrolling copies over {} instructions", 4 * limits::INSTRUCTIONS)))
+            _ if self.visited > limits::COPIED => {
+                Err(Error::Limit(format!("unrolling copies over {} instructions", limits::COPIED)))
             }
             Some(left) => Ok(self.begin_iteration(b, source, found, found.end, left)),
             None => Err(Error::Internal("an unrolled loop does not end where it was counted to".into())),

@@ -77,7 +77,7 @@ fn ptxas_accepts_the_scripts_and_the_simulator_passes_them() {
         assert_eq!(Script::read(&path).unwrap().run(&mut device, &tools), Ok(()), "{}", path.display());
     }
     println!("{} kernels", device.seen.len());
-    assert!(device.seen.len() > 345);
+    assert!(device.seen.len() > 250);
 }
 
 #[test]

@@ -41,9 +41,12 @@ def pack(folder, binary):
         with open(shared / "conformance" / suite / "manifest.tsv") as manifest:
             for row in csv.DictReader(manifest, delimiter="\t"):
                 if (row["lavapipe"], row["pipeline"]) == ("pass", "compute") and row["images_or_samplers"] != "yes":
-                    copy = folder / "scripts" / suite / row["path"]
+                    script, copy = shared / "conformance" / suite / row["path"], folder / "scripts" / suite / row["path"]
                     copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy(shared / "conformance" / suite / row["path"], copy)
+                    text = script.read_text()
+                    for file in script.parent.iterdir():
+                        if file == script or (file.is_file() and file.suffix != script.suffix and file.name in text):
+                            shutil.copy(file, copy.parent)
     # Running the scripts leaves their SPIR-V in the cache.
     if not passes(folder, "scripts on the simulator", "./tepui run scripts --on ptx --cache spirv"):
         sys.exit("the scripts cannot be packed")

@@ -17,7 +17,7 @@ const WAITING_RESULTS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Setup {
-    /// The systems to run: default, specialize-late, force-spill, frontend, or a TOML file
+    /// The systems to run: default, fast, specialize-late, force-spill, frontend, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     schedule: String,
     /// Keep the source lines that the module names, for the IR and for PTX

@@ -3,7 +3,10 @@
 use crate::{Schedule, Target};
 
 /// The schedules that [`named_schedule`] knows.
-pub const SCHEDULE_NAMES: [&str; 4] = ["default", "specialize-late", "force-spill", "frontend"];
+pub const SCHEDULE_NAMES: [&str; 5] = ["default", "fast", "specialize-late", "force-spill", "frontend"];
+
+/// What `fast` leaves out of a target's default schedule.
+const SLOW_SYSTEMS: [&str; 6] = ["opt_alias_guard", "opt_licm", "opt_pack_16", "rdna_sink", "rdna_schedule", "rdna_pair"];
 
 /// The first stage of a default schedule, in TOML.
 pub const READ_STAGE: &str = include_str!("default.toml");
@@ -23,6 +26,9 @@ pub fn schedule_text(name: &str, target: Target) -> Option<String> {
         "default" => Some(backend.schedule()),
         "frontend" => Some(include_str!("frontend.toml").to_owned()),
         _ if backend.is_verbatim() => None,
+        "fast" => Some(SLOW_SYSTEMS.iter().fold(backend.schedule(), |text, name| {
+            text.replace(&format!("    \"{name}\",\n"), "").replace(&format!("\"{name}\", "), "")
+        })),
         "specialize-late" => Some(backend.schedule().replace(READ_STAGE, include_str!("specialize_late.toml"))),
         "force-spill" if backend.schedule().contains(ASSIGN) => {
             Some(backend.schedule().replace(ASSIGN, &format!("{{ name = {ASSIGN}, sgprs = 24, vgprs = 24 }}")))

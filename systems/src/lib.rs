@@ -73,10 +73,10 @@ pub const SYSTEMS: &[SystemInfo] = tepui_core::systems! {
     alu::lower_bool_to_int32 [ALU CONTROL SUBGROUP VECTOR] "Combines and carries booleans as 32-bit masks";
     alu::lower_int64 [BITS_64] "Builds 64-bit integer arithmetic from 32-bit halves";
     alu::lower_doubles [BITS_64] "Builds division, roots and rounding of doubles from sums, products and comparisons";
-    alu::opt_idiv_const [ALU] "Replaces division by a constant by multiplication and shifts";
+    alu::opt_idiv_const [DIVISION] "Replaces division by a constant by multiplication and shifts";
     alu::opt_pack_16 [BITS_16] "Does pairs of half-precision operations as vectors of two";
     alu::lower_subgroups [SUBGROUP] "Reduces subgroup operations to those on 32 bits";
-    alu::lower_alu [ALU] "Expands division, and the 8-, 16- and 64-bit ops that hardware lacks";
+    alu::lower_alu [DIVISION BITS_8 BITS_16 BITS_64] "Expands division, and the 8-, 16- and 64-bit ops that hardware lacks";
 };
 
 /// The default stages of these systems, in TOML. A back end's stages follow them.

@@ -69,6 +69,22 @@ impl Operand {
         Operand::new(self.index() + position as usize, 1)
     }
 
+    /// Visits each dword of a virtual register. Most have one, which a counted loop is slow to set up for.
+    #[inline(always)]
+    pub fn for_each_virtual(self, mut visit: impl FnMut(usize)) {
+        if !self.is_virtual() {
+            return;
+        }
+        let Range { mut start, end } = self.indices();
+        loop {
+            visit(start);
+            start += 1;
+            if start >= end {
+                break;
+            }
+        }
+    }
+
     #[inline]
     pub const fn indices(self) -> Range<usize> {
         self.index()..self.index() + self.dwords() as usize

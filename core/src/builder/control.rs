@@ -330,12 +330,15 @@ impl Builder {
     }
 
     /// Keeps an instruction of the loaded function in its place, and follows the scopes that it opens and closes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn keep(&mut self, inst: Inst, op: Op) {
         self.body.order.insts.push(inst);
-        if !op.is(Class::CONTROL | Class::EFFECT) {
-            return;
+        if op.is(Class::CONTROL | Class::EFFECT) {
+            self.follow(inst, op);
         }
+    }
+
+    fn follow(&mut self, inst: Inst, op: Op) {
         if op.is(Class::EFFECT | Class::LOOP) {
             self.note_effect(inst);
         }
@@ -377,7 +380,7 @@ impl Builder {
 
     fn is_cheap(&self, inst: Inst) -> bool {
         let op = self.op(inst);
-        let divides = matches!(op, Op::UDiv | Op::UMod | Op::IDiv | Op::IRem | Op::IMod);
+        let divides = op.is(Class::DIVISION) && op != Op::FDiv;
         let is_at_hand =
             op == Op::SystemValue || op == Op::LoadPushConstant && self.op(self.operand(inst, 0)) == Op::Const;
         matches!(op, Op::Vec | Op::Extract) || op.is(Class::ALU) && !divides || is_at_hand

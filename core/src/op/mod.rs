@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const RESOURCE = 1 << 18;
         const PHI = 1 << 19;
         const CAST = 1 << 20;
+        /// A quotient or a remainder.
+        const DIVISION = 1 << 22;
         /// Means something only to a driver's own systems and back end.
         const DRIVER = 1 << 21;
         /// Stands for a part of a SPIR-V module that is [kept as it is](crate::shader::verbatim).

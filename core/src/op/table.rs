@@ -346,13 +346,13 @@ ops! {
         IMulHigh imul_high(a: Int, b: Int) -> Int [COMMUTATIVE]
             |x| ((i128::from(x.i(0)) * i128::from(x.i(1))) >> x.bits) as u64;
         /// Division by zero gives an unspecified value, here and in the remainders.
-        UDiv udiv(a: Int, b: Int) -> Int [] |x| x.u(0).checked_div(x.u(1)).unwrap_or(0);
-        UMod umod(a: Int, b: Int) -> Int [] |x| x.u(0).checked_rem(x.u(1)).unwrap_or(0);
-        IDiv idiv(a: Int, b: Int) -> Int [] |x| if x.u(1) == 0 { 0 } else { x.i(0).wrapping_div(x.i(1)) as u64 };
+        UDiv udiv(a: Int, b: Int) -> Int [DIVISION] |x| x.u(0).checked_div(x.u(1)).unwrap_or(0);
+        UMod umod(a: Int, b: Int) -> Int [DIVISION] |x| x.u(0).checked_rem(x.u(1)).unwrap_or(0);
+        IDiv idiv(a: Int, b: Int) -> Int [DIVISION] |x| if x.u(1) == 0 { 0 } else { x.i(0).wrapping_div(x.i(1)) as u64 };
         /// The remainder with the sign of the dividend.
-        IRem irem(a: Int, b: Int) -> Int [] |x| x.i(0).checked_rem(x.i(1)).unwrap_or(0) as u64;
+        IRem irem(a: Int, b: Int) -> Int [DIVISION] |x| x.i(0).checked_rem(x.i(1)).unwrap_or(0) as u64;
         /// The remainder with the sign of the divisor.
-        IMod imod(a: Int, b: Int) -> Int [] |x| eval::floored_remainder(x.i(0), x.i(1)) as u64;
+        IMod imod(a: Int, b: Int) -> Int [DIVISION] |x| eval::floored_remainder(x.i(0), x.i(1)) as u64;
         IAbs iabs(a: Int) -> Int [] |x| x.i(0).unsigned_abs();
         IMin imin(a: Int, b: Int) -> Int [COMMUTATIVE] |x| x.i(0).min(x.i(1)) as u64;
         IMax imax(a: Int, b: Int) -> Int [COMMUTATIVE] |x| x.i(0).max(x.i(1)) as u64;
@@ -398,7 +398,7 @@ ops! {
         FMul fmul(a: Float, b: Float) -> Float [FLOAT COMMUTATIVE] |x| x.round(x.f(0) * x.f(1));
         /// Rounds once.
         FFma ffma(a: Float, b: Float, c: Float) -> Float [FLOAT COMMUTATIVE] Args::fma;
-        FDiv fdiv(a: Float, b: Float) -> Float [FLOAT] |x| x.round(x.f(0) / x.f(1));
+        FDiv fdiv(a: Float, b: Float) -> Float [FLOAT DIVISION] |x| x.round(x.f(0) / x.f(1));
         /// Minimum and maximum drop a NaN, and put -0 below +0.
         FMin fmin(a: Float, b: Float) -> Float [FLOAT COMMUTATIVE] |x| x.round(libm::fminimum_num(x.f(0), x.f(1)));
         FMax fmax(a: Float, b: Float) -> Float [FLOAT COMMUTATIVE] |x| x.round(libm::fmaximum_num(x.f(0), x.f(1)));

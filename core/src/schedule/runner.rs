@@ -107,13 +107,13 @@ impl Runner {
             passes.for_each(|step| step.pass.check_change_tick(check));
         }
         let cancel = world.get_resource::<Cancel>().cloned();
-        let mut present = present_classes(world, shader);
+        let mut present = None;
         let mut first: usize = self.stages[..stages.start].iter().map(|stage| stage.systems.len()).sum();
         for stage in &mut self.stages[stages] {
             for round in 1.. {
                 let mut changed = false;
                 for (place, Step { info, pass, is_ready, skips }) in (first..).zip(&mut stage.systems) {
-                    if !info.classes.is_empty() && !info.classes.intersects(present) {
+                    if !info.classes.is_empty() && !info.classes.intersects(*present.get_or_insert_with(|| present_classes(world, shader))) {
                         *skips += 1;
                         continue;
                     }
@@ -125,8 +125,7 @@ impl Runner {
                     let outcome = pass.run((), world);
                     let progress = outcome.map_err(|error| Error::Internal(format!("{}: {error}", info.name)))??;
                     if progress {
-                        present = present_classes(world, shader);
-                        changed = true;
+                        (present, changed) = (None, true);
                     }
                     observe(world, Report { stage: &stage.name, system: info.name, place, progress })?;
                 }

@@ -16,6 +16,9 @@ pub struct Splitter {
     copier: Copier,
     operands: Vec<Def>,
     progress: bool,
+    /// For each source row that is kept as scalars, where those start in `scalars`. Few are ever needed as vectors.
+    starts: Vec<u32>,
+    scalars: Vec<Def>,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +54,8 @@ pub fn lower_alu_width(options: InMut<Options>, mut rewriter: Rewriter, mut spli
     })
 }
 
+const WHOLE: u32 = u32::MAX;
+
 /// The first component and the length of each piece of a vector.
 fn pieces(components: u8, width: u8) -> impl Iterator<Item = (u8, u8)> {
     (0..components).step_by(width.into()).map(move |first| (first, width.min(components - first)))
@@ -71,25 +76,80 @@ impl Splitter {
 
     fn copy(&mut self, b: &mut Builder, source: &Tables, width: &impl Fn(Op, u8) -> u8) {
         self.copier.start(source);
+        self.starts.clear();
+        self.starts.resize(source.rows(), WHOLE);
+        self.scalars.clear();
         let mut position = 0;
         while let Some(&inst) = source.insts().get(position) {
-            let op = source.op(inst);
+            let (op, Shape { bits, components }) = (source.op(inst), source.shape(inst));
             if op.is(Class::CONTROL) {
+                self.join_operands(b, source, inst);
                 position = self.split_control(b, source, position, |bits| width(Op::Phi, bits));
                 continue;
             }
-            let by_component = op.is(Class::ALU | Class::CONVERGENT)
-                && !op.is(Class::DEREF_ACCESS | Class::IO | Class::TEXTURE)
-                && op != Op::WaveMatrixMulAdd;
-            let Shape { bits, components } = source.shape(inst);
-            let width = || width(op, if op.is(Class::ALU) { bits.max(size_of(source, inst)) } else { bits });
-            if by_component && components > 1 && components > width() {
-                self.split(b, source, inst, width());
-            } else {
-                self.copier.copy(b, source, inst);
-            }
             position += 1;
+            let width = || width(op, if op.is(Class::ALU) { bits.max(size_of(source, inst)) } else { bits });
+            match op {
+                _ if op.is(Class::ALU) && components == 1 => self.copier.copy(b, source, inst),
+                _ if op.is(Class::ALU) && width() == 1 => self.split_into_scalars(b, source, inst),
+                Op::Extract => {
+                    let scalar = self.scalar(b, source, source.operand(inst, 0), source.attr::<u32>(inst) as u8);
+                    self.copier.set(inst, scalar);
+                }
+                Op::Vec => {
+                    self.starts[inst.index()] = self.scalars.len() as u32;
+                    self.scalars.extend(source.operands(inst).iter().map(|&scalar| self.copier.get(b, source, scalar)));
+                }
+                _ => {
+                    self.join_operands(b, source, inst);
+                    let by_component = op.is(Class::ALU | Class::CONVERGENT)
+                        && !op.is(Class::DEREF_ACCESS | Class::IO | Class::TEXTURE)
+                        && op != Op::WaveMatrixMulAdd;
+                    match by_component && components > 1 && components > width() {
+                        true => self.split(b, source, inst, width()),
+                        false => self.copier.copy(b, source, inst),
+                    }
+                }
+            }
         }
+    }
+
+    /// The copy of one component of a source value.
+    #[inline]
+    fn scalar(&mut self, b: &mut Builder, source: &Tables, vector: Def, component: u8) -> Def {
+        match self.starts[vector.index()] {
+            WHOLE => {
+                let copy = self.copier.get(b, source, vector);
+                b.extract(copy, component)
+            }
+            start => self.scalars[start as usize + usize::from(component)],
+        }
+    }
+
+    /// Makes vectors of the operands that are kept as scalars.
+    #[inline]
+    fn join_operands(&mut self, b: &mut Builder, source: &Tables, inst: Inst) {
+        for &operand in source.operands(inst) {
+            let start = self.starts[operand.index()];
+            if start != WHOLE && b.is_reachable() {
+                let vector = b.vec(&self.scalars[start as usize..][..source.shape(operand).components.into()]);
+                self.copier.set(operand.inst(), vector);
+            }
+        }
+    }
+
+    fn split_into_scalars(&mut self, b: &mut Builder, source: &Tables, inst: Inst) {
+        b.inherit_line(source, inst);
+        let (op, operands, start) = (source.op(inst), source.operands(inst), self.scalars.len() as u32);
+        let outer = std::mem::replace(&mut b.float_flags, source.flags(inst));
+        for component in 0..source.shape(inst).components {
+            let mut parts = [Def::NONE; 3];
+            for (part, &operand) in parts.iter_mut().zip(operands) {
+                *part = self.scalar(b, source, operand, component);
+            }
+            self.scalars.push(b.alu(op, &parts[..operands.len()]));
+        }
+        (b.float_flags, self.starts[inst.index()], self.progress) = (outer, start, true);
     }
 
     fn split(&mut self, b: &mut Builder, source: &Tables, inst: Inst, width: u8) {

@@ -279,9 +279,7 @@ impl Assigner<'_> {
 
     #[inline]
     fn assign(&mut self, first: usize, dwords: u32, location: Location) {
-        for position in 0..dwords {
-            self.locations[first + position as usize] = location + position;
-        }
+        Operand::new(first, dwords).for_each_virtual(|index| self.locations[index] = location + (index - first) as u32);
         if !(Location::from(Reg::VCC.0)..FIRST_VGPR).contains(&location) {
             let used = &mut self.used[self.registers[first].bank as usize];
             *used = (*used).max(location + dwords);
@@ -383,13 +381,18 @@ impl Assigner<'_> {
         let info = row.op.info();
         // A wave64 runs in two passes, and the second must not read the mask that the first has written.
         let writes_mask = info.dst.contains(&OperandType::Mask);
-        let is_early = |dst: Operand| writes_mask && !self.registers[dst.index()].bank.is_vector();
-        let early = row.dst.map(is_early);
-        for (dst, _) in row.dst.into_iter().zip(early).filter(|&(dst, early)| early && dst.is_virtual()) {
-            self.define(dst, None, Reg::VCC.0.into())?;
+        if writes_mask {
+            for dst in row.dst.into_iter().filter(|dst| dst.is_virtual()) {
+                if !self.registers[dst.index()].bank.is_vector() {
+                    self.define(dst, None, Reg::VCC.0.into())?;
+                }
+            }
         }
         self.release(last_read);
-        for (dst, _) in row.dst.into_iter().zip(early).filter(|&(dst, early)| !early && dst.is_virtual()) {
+        for dst in row.dst {
+            if !dst.is_virtual() || (writes_mask && !self.registers[dst.index()].bank.is_vector()) {
+                continue;
+            }
             // Staying in the register of an accumulator, or else of the oldest operand, spares copies in loops.
             let accumulates = matches!(row.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) || info.has(Flags::MIX);
             let oldest = || last_read.iter().min().filter(|_| self.packing == Packing::Quick).map(|&it| it as usize);
@@ -440,7 +443,7 @@ impl Assigner<'_> {
             let location = location.map_or_else(|| self.evict(bank, dwords), Ok)?;
             self.assign(first, dwords, location);
         }
-        dst.indices().for_each(|index| self.occupy(index));
+        dst.for_each_virtual(|index| self.occupy(index));
         Ok(())
     }
 

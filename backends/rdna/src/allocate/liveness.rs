@@ -157,19 +157,23 @@ impl Walk<'_> {
     fn step(&mut self, row: &Row, immediate: &Immediate) -> bool {
         let info = row.op.info();
         let sets_live_scc = self.is_scc_live && info.has(Flags::WRITES_SCC);
-        let is_live = |dst: Operand| dst.indices().any(|index| self.set.places[index] != DEAD);
+        let is_live = |dst: Operand| match dst.dwords() {
+            0 => false,
+            1 => self.set.places[dst.index()] != DEAD,
+            _ => self.set.places[dst.indices()].iter().any(|&place| place != DEAD),
+        };
         let is_removable = matches!(row.kind, Kind::Pure | Kind::Copy | Kind::ConstantsAddress);
         if is_removable && !sets_live_scc && !is_live(row.dst[0]) && !is_live(row.dst[1]) {
             return false;
         }
         self.is_scc_live = (self.is_scc_live && !sets_live_scc) || info.has(Flags::READS_SCC);
         let start = self.liveness.dying.len();
-        for dst in row.dst.into_iter().filter(|dst| dst.is_virtual()) {
-            for index in dst.indices() {
+        for dst in row.dst {
+            dst.for_each_virtual(|index| {
                 if !self.remove(index) {
                     self.liveness.dying.push(index as u32);
                 }
-            }
+            });
         }
         let middle = self.liveness.dying.len();
         match row.kind {
@@ -179,7 +183,7 @@ impl Walk<'_> {
             _ => {}
         }
         for src in row.src {
-            self.read(src);
+            src.for_each_virtual(|index| self.read_dword(index));
         }
         let (results, sources) = (middle - start, self.liveness.dying.len() - middle);
         self.liveness.deaths.push(Deaths {
@@ -209,13 +213,6 @@ impl Walk<'_> {
         }
         self.set.places[index] = DEAD;
         true
-    }
-
-    #[inline]
-    fn read(&mut self, operand: Operand) {
-        if operand.is_virtual() {
-            operand.indices().for_each(|index| self.read_dword(index));
-        }
     }
 
     #[inline]

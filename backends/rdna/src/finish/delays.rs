@@ -2,7 +2,6 @@
 //! meanwhile. This affects only speed.
 
 use super::Placed;
-use super::hazards::split;
 use crate::isa::{Chip, Inst, Opcode, encode};
 
 /// A second delay may be for an instruction this much further on.
@@ -22,7 +21,7 @@ impl Delays {
     pub(super) fn add(&mut self, halves: [Option<&Placed>; 2], wave_size: u32, emitted: u32, words: &mut Vec<u32>) {
         let (mut read, mut written) = (0, 0);
         for placed in halves.into_iter().flatten() {
-            (read, written) = (read | split(placed.reads()).0, written | split(placed.writes()).0);
+            (read, written) = (read | placed.read.vgprs, written | placed.written.vgprs);
         }
         // An instruction of wave64 takes twice as long to issue.
         let recent = &self.written[..if wave_size == 32 { 4 } else { 2 }];

@@ -153,18 +153,6 @@ pub fn rdna_fix_hazards(
     Ok(true)
 }
 
-/// The VGPRs and the SGPRs among these.
-#[inline]
-pub(super) fn split(ranges: impl Iterator<Item = RegRange>) -> (Vgprs, u128) {
-    ranges.fold((0, 0), |(vgprs, sgprs), RegRange { first, dwords }| {
-        let bits = (1u64 << dwords) - 1;
-        match first.is_vgpr() {
-            true => (vgprs | bits.rotate_left(first.0.into()), sgprs),
-            false => (vgprs, sgprs | u128::from(bits) << (first.0 & 127)),
-        }
-    })
-}
-
 const VCC: u128 = 3 << Reg::VCC.0;
 const EXEC: u128 = 3 << Reg::EXEC.0;
 
@@ -175,7 +163,7 @@ impl State {
         if depctr::covers(earlier_stall, depctr::VALU_RESULTS) {
             self.in_use[0] = 0;
         }
-        let (used, _) = split(placed.reads().chain(placed.writes()));
+        let used = placed.read.vgprs | placed.written.vgprs;
         if info.format != Format::Ldsdir {
             self.in_use[usize::from(!info.format.is_valu())] |= used;
             return NO_STALL;
@@ -202,19 +190,20 @@ impl State {
         if !is_wave64 && !self.results.is_watched && !info.has(Flags::TRANSCENDENTAL) {
             return NO_STALL;
         }
-        let ((mut vgprs_read, sgprs_read), (mut vgprs_written, sgprs_written)) =
-            (split(placed.reads()), split(placed.writes()));
+        let (mut vgprs_read, mut vgprs_written) = (placed.read.vgprs, placed.written.vgprs);
+        let (sgprs_read, sgprs_written) = (placed.read.sgprs(), placed.written.sgprs());
         // Pairs are in wave32, where SGPRs have no hazards.
         if let Some(partner) = partner {
-            vgprs_read |= split(partner.reads()).0;
-            vgprs_written |= split(partner.writes()).0;
+            vgprs_read |= partner.read.vgprs;
+            vgprs_written |= partner.written.vgprs;
         }
         let mut stall = NO_STALL;
         if is_vector && self.results.is_watched && self.results.is_unsafe(placed, vgprs_read) {
             self.results = Results::default();
             stall &= depctr::VALU_RESULTS;
         }
-        for (kind, cure) in [(VCC, depctr::VALU_VCC), (!VCC, depctr::VALU_SGPRS)] {
+        let cures = [(VCC, depctr::VALU_VCC), (!VCC, depctr::VALU_SGPRS)];
+        for &(kind, cure) in if self.results.masks == 0 { &[][..] } else { &cures } {
             // The scalar unit waits for these by itself.
             let waits = !is_vector && (sgprs_read | sgprs_written) & kind & !EXEC != 0;
             if waits || self.results.masks & sgprs_read & kind != 0 {

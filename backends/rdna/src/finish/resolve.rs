@@ -132,13 +132,7 @@ impl Resolver<'_> {
                     far_addresses: [0; 8],
                 };
                 let dwords = |operand: Operand| operand.dwords() as u8;
-                self.out.push(Placed {
-                    inst,
-                    dst_dwords: row.dst.map(dwords),
-                    src_dwords: row.src.map(dwords),
-                    is_paired: false,
-                    origin: self.out.origin,
-                });
+                self.out.push(Placed::new(inst, row.dst.map(dwords), row.src.map(dwords), self.out.origin));
             }
             Kind::Copy | Kind::KeptCopy => {
                 self.gather(row.dst[0].indices(), self.flow.copy_sources(row, immediate));
@@ -239,7 +233,7 @@ impl Emitter<'_> {
         let dwords = |reg: Reg, dwords: u32| if reg.is_scalar() || reg.is_vgpr() { dwords as u8 } else { 0 };
         let dst_dwords = [0, 1].map(|index| dwords(inst.dst[index], info.dst[index].dwords(self.wave_size)));
         let src_dwords = [0, 1, 2, 3].map(|index| dwords(inst.src[index], info.src[index].dwords(self.wave_size)));
-        self.push(Placed { inst, dst_dwords, src_dwords, is_paired: false, origin: self.origin });
+        self.push(Placed::new(inst, dst_dwords, src_dwords, self.origin));
     }
 
     /// gfx1030 leaves this to the code, which does it before it touches any register that the hardware filled.

@@ -89,6 +89,6 @@ pub(super) fn join_stores(first: &mut Placed, second: &Placed) -> bool {
     let is_alike = (inst.op, inst.src[1]) == (second.inst.op, second.inst.src[1]) && offsets[0] != offsets[1];
     let Some((op, unit)) = forms.into_iter().find(fits).filter(|_| is_alike) else { return false };
     (inst.op, inst.imm, inst.src[3]) = (op, (offsets[0] / unit) | (offsets[1] / unit) << 8, second.inst.src[2]);
-    first.src_dwords[3] = 1;
+    (first.src_dwords[3], first.read) = (1, first.read.union(&second.read));
     true
 }

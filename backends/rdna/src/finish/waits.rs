@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy_ecs::prelude::*;
 use tepui_core::Progress;
 
-use super::{Placed, Step, Steps, Waits};
+use super::{Footprint, Placed, Step, Steps, Waits};
 use crate::isa::{Flags, Format, Opcode, OperandType, Reg, RegRange, Wait};
 
 /// How many instructions ahead one wait may serve, and how many more loads it may wait for to do so.
@@ -29,6 +29,7 @@ enum Queue {
 #[derive(Clone, Copy)]
 struct Load {
     registers: RegRange,
+    footprint: Footprint,
     queue: Queue,
     /// How many operations had entered its queue when it had.
     ticket: u32,
@@ -37,8 +38,8 @@ struct Load {
 #[derive(Default)]
 pub struct Tracker {
     pending: Vec<Load>,
-    /// A bit for each register of a pending load.
-    busy: [u64; 8],
+    /// The registers of all pending loads.
+    busy: Footprint,
     issued: [u32; 6],
     /// What was pending at forward branches, with the number of later operations in place of each ticket.
     saved: Vec<Load>,
@@ -80,11 +81,6 @@ pub fn rdna_insert_waits(kernel: Single<(&Steps, &mut Waits)>, mut tracker: Loca
     Ok(true)
 }
 
-#[inline]
-fn word_and_bits(registers: RegRange) -> (usize, u64) {
-    (usize::from(registers.first.0 / 64) % 8, ((1 << registers.dwords) - 1) << (registers.first.0 % 64))
-}
-
 impl Tracker {
     fn later(&self, load: &Load) -> u32 {
         self.issued[load.queue as usize].wrapping_sub(load.ticket)
@@ -101,29 +97,30 @@ impl Tracker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn needed(&self, placed: &Placed) -> Wait {
         if self.pending.is_empty() {
             return Wait::NONE;
         }
         let info = placed.inst.op.info();
-        let is_busy = |registers: RegRange| {
-            let (word, bits) = word_and_bits(registers);
-            self.busy[word] & bits != 0
-        };
         let stores = info.format.is_vmem() && info.has(Flags::STORE | Flags::ATOMIC);
         // Nothing stays pending round a loop, so its top needs to know only what came before it.
         let repeats = info.has(Flags::BRANCH) && self.is_placed[placed.inst.imm as usize];
         let changes_exec = info.has(Flags::WRITES_EXEC);
-        if !(stores || repeats || changes_exec || placed.reads().any(is_busy) || placed.writes().any(is_busy)) {
-            return Wait::NONE;
+        if stores || repeats || changes_exec || placed.read.union(&placed.written).meets(&self.busy) {
+            return self.needed_by_conflicts(placed, [stores, repeats, changes_exec]);
         }
-        let touched = placed.reads().chain(placed.writes());
+        Wait::NONE
+    }
+
+    #[inline(never)]
+    fn needed_by_conflicts(&self, placed: &Placed, [stores, repeats, changes_exec]: [bool; 3]) -> Wait {
+        let touched = placed.read.union(&placed.written);
         let conflicts = |load: &&Load| match load.queue {
             _ if repeats => true,
             Queue::ScalarBuffer if stores => true,
             Queue::Export => changes_exec || placed.writes().any(|registers| registers.overlaps(load.registers)),
-            _ => touched.clone().any(|registers| registers.overlaps(load.registers)),
+            _ => touched.meets(&load.footprint) && placed.touches(load.registers),
         };
         self.pending.iter().filter(conflicts).fold(Wait::NONE, |wait, load| wait.stricter(self.wait_for(load)))
     }
@@ -151,23 +148,23 @@ impl Tracker {
     fn retire(&mut self, wait: Wait) {
         let mut pending = std::mem::take(&mut self.pending);
         pending.retain(|load| wait.stricter(self.wait_for(load)) != wait);
-        self.busy = [0; 8];
-        for (word, bits) in pending.iter().map(|load| word_and_bits(load.registers)) {
-            self.busy[word] |= bits;
-        }
+        self.busy = pending.iter().fold(Footprint::default(), |busy, load| busy.union(&load.footprint));
         self.pending = pending;
     }
 
     fn add(&mut self, load: Load) {
-        let (word, bits) = word_and_bits(load.registers);
-        self.busy[word] |= bits;
+        self.busy = self.busy.union(&load.footprint);
         self.pending.push(load);
+    }
+
+    fn start(&mut self, registers: RegRange, queue: Queue, ticket: u32) {
+        let footprint = Footprint::of([registers.first], [registers.dwords as u8]);
+        self.add(Load { registers, footprint, queue, ticket });
     }
 
     #[inline]
     fn issue(&mut self, placed: &Placed) {
         let info = placed.inst.op.info();
-        let loaded = placed.writes().next();
         let queue = match info.format {
             Format::Sopp => return self.control(placed),
             Format::Smem if info.src[0] == OperandType::B128 => Queue::ScalarBuffer,
@@ -176,15 +173,15 @@ impl Tracker {
             Format::Ldsdir => Queue::Parameter,
             Format::Exp => {
                 let read = placed.reads().chain([RegRange { first: Reg::EXEC, dwords: 2 }]);
-                return read.for_each(|registers| self.add(Load { registers, queue: Queue::Export, ticket: 0 }));
+                return read.for_each(|registers| self.start(registers, Queue::Export, 0));
             }
-            format if format.is_vmem() && loaded.is_some() => Queue::Memory,
+            format if format.is_vmem() && placed.dst_dwords != [0; 2] => Queue::Memory,
             _ => return,
         };
         let ticket = self.issued[queue as usize].wrapping_add(1);
         self.issued[queue as usize] = ticket;
-        if let Some(registers) = loaded {
-            self.add(Load { registers, queue, ticket });
+        if let Some(registers) = placed.writes().next() {
+            self.start(registers, queue, ticket);
         }
     }
 

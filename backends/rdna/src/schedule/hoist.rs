@@ -176,8 +176,8 @@ impl Scheduler<'_> {
                     break;
                 }
             }
-            for dst in row.dst.into_iter().filter(|dst| dst.is_virtual()) {
-                self.defined_at[dst.indices()].fill(position);
+            for dst in row.dst {
+                dst.for_each_virtual(|index| self.defined_at[index] = position);
             }
         }
     }
@@ -221,11 +221,10 @@ impl Scheduler<'_> {
     #[inline]
     fn for_each_definer(&self, position: u32, mut visit: impl FnMut(u32)) {
         let inst = self.old_order[position as usize].index();
-        for_each_source(&self.rows[inst], &self.immediates.0[inst], self.flow, |operand| {
-            for &definer in self.defined_at[operand.indices()].iter().filter(|&&definer| definer != u32::MAX) {
-                // What is updated in place here comes straight after its first definition.
-                visit(if definer == position { position - 1 } else { definer });
-            }
+        for_each_source(&self.rows[inst], &self.immediates.0[inst], self.flow, |index| match self.defined_at[index] {
+            u32::MAX => {}
+            // What is updated in place here comes straight after its first definition.
+            definer => visit(if definer == position { position - 1 } else { definer }),
         });
     }
 

@@ -9,7 +9,7 @@ use tepui_core::{Result, invalid};
 
 use crate::allocate::liveness::Liveness;
 use crate::isa::{Flags, Format, Opcode, OperandType};
-use crate::machine::{Code, Flow, Immediate, Immediates, Kind, Operand, Registers, Row};
+use crate::machine::{Code, Flow, Immediate, Immediates, Kind, Registers, Row};
 
 type Kernel<'a> = (&'a mut Code, &'a Immediates, &'a Registers, &'a Flow, &'a Liveness, &'a mut Pressures);
 
@@ -57,12 +57,14 @@ impl Role {
     }
 }
 
-/// Visits the virtual registers that an instruction or a copy reads.
-#[inline]
-fn for_each_source(row: &Row, immediate: &Immediate, flow: &Flow, visit: impl FnMut(Operand)) {
-    match row.kind {
-        Kind::Copy => flow.copy_sources(row, immediate).iter().map(|source| source.operand).for_each(visit),
-        _ => row.src.into_iter().filter(|source| source.is_virtual()).for_each(visit),
+/// Visits each dword of the virtual registers that an instruction or a copy reads.
+#[inline(always)]
+fn for_each_source(row: &Row, immediate: &Immediate, flow: &Flow, mut visit: impl FnMut(usize)) {
+    if row.kind == Kind::Copy {
+        return flow.copy_sources(row, immediate).iter().for_each(|source| source.operand.for_each_virtual(&mut visit));
+    }
+    for source in row.src {
+        source.for_each_virtual(&mut visit);
     }
 }
 

@@ -70,9 +70,7 @@ fn may_wait(row: &Row, immediate: &Immediate, flow: &Flow, registers: &Registers
         return false;
     }
     let mut held = 0;
-    for_each_source(row, immediate, flow, |source| {
-        held += if registers.is_vector(source) { source.dwords() } else { 0 }
-    });
+    for_each_source(row, immediate, flow, |index| held += u32::from(registers.rows[index].bank.is_vector()));
     held <= 1
 }
 
@@ -104,16 +102,14 @@ impl<'a> Sinker<'a> {
         while let Some(&position) = self.stack.last() {
             let (inst, row) = (self.old_order[position as usize], self.row(position));
             let mut first = NONE;
-            for_each_source(row, &self.immediates.0[inst.index()], self.flow, |source| {
-                first = self.waiting_at[source.indices()].iter().fold(first, |first, &at| first.min(at));
-            });
+            for_each_source(row, &self.immediates.0[inst.index()], self.flow, |index| first = first.min(self.waiting_at[index]));
             if first != NONE {
                 self.stack.push(first);
                 continue;
             }
             self.stack.pop();
             self.order.push(inst);
-            self.waiting_at[row.dst[0].indices()].fill(NONE);
+            self.waiting_at[row.dst[0].index()] = NONE;
         }
     }
 }

@@ -6,7 +6,8 @@ use crate::{Schedule, Target};
 pub const SCHEDULE_NAMES: [&str; 5] = ["default", "fast", "specialize-late", "force-spill", "frontend"];
 
 /// What `fast` leaves out of a target's default schedule.
-const SLOW_SYSTEMS: [&str; 6] = ["opt_alias_guard", "opt_licm", "opt_pack_16", "rdna_sink", "rdna_schedule", "rdna_pair"];
+const SLOW_SYSTEMS: [&str; 6] =
+    ["opt_alias_guard", "opt_licm", "opt_pack_16", "rdna_sink", "rdna_schedule", "rdna_pair"];
 
 /// The first stage of a default schedule, in TOML.
 pub const READ_STAGE: &str = include_str!("default.toml");

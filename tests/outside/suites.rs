@@ -34,7 +34,8 @@ pub fn assert_recorded_pass(options: &str) {
 #[ignore = "needs the recorded dispatches"]
 fn recorded_dispatches_pass_on_the_emulator() {
     assert_recorded_pass("--on gfx1100");
-    assert_recorded_pass("--on gfx1100 --imprecise");
+    assert_recorded_pass("--on gfx1100 --imprecise --driver-layout");
+    assert_recorded_pass("--on gfx1100 --schedule fast");
     assert_recorded_pass("--on gfx1030 --imprecise --through-elf");
 }
 

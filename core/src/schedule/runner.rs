@@ -113,7 +113,9 @@ impl Runner {
             for round in 1.. {
                 let mut changed = false;
                 for (place, Step { info, pass, is_ready, skips }) in (first..).zip(&mut stage.systems) {
-                    if !info.classes.is_empty() && !info.classes.intersects(*present.get_or_insert_with(|| present_classes(world, shader))) {
+                    if !info.classes.is_empty()
+                        && !info.classes.intersects(*present.get_or_insert_with(|| present_classes(world, shader)))
+                    {
                         *skips += 1;
                         continue;
                     }

@@ -14,7 +14,8 @@ use super::{division, float, int64};
 /// - conversions have a 32-bit operand or result, and integers convert only to and from 32- and 64-bit floats.
 pub fn lower_alu(mut rewriter: Rewriter) -> Progress {
     let odd_sizes = Class::BITS_8 | Class::BITS_16 | Class::BITS_64;
-    let has_odd_sizes = rewriter.functions().ids().any(|function| rewriter.body(function).classes().intersects(odd_sizes));
+    let has_odd_sizes =
+        rewriter.functions().ids().any(|function| rewriter.body(function).classes().intersects(odd_sizes));
     rewriter.edit(if has_odd_sizes { Class::ALU } else { Class::DIVISION }, |b, inst| {
         let op = b.op(inst);
         let bits = b.bits(b.operand(inst, op.alu().sizing_operand));

@@ -84,7 +84,8 @@ impl Placed {
     /// Whether it reads or writes any of these.
     #[inline]
     fn touches(&self, registers: RegRange) -> bool {
-        let overlaps = |first: Reg, dwords: u8| dwords != 0 && registers.overlaps(RegRange { first, dwords: dwords.into() });
+        let overlaps =
+            |first: Reg, dwords: u8| dwords != 0 && registers.overlaps(RegRange { first, dwords: dwords.into() });
         (0..4).any(|index| overlaps(self.inst.src[index], self.src_dwords[index]))
             || (0..2).any(|index| overlaps(self.inst.dst[index], self.dst_dwords[index]))
     }

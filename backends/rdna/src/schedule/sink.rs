@@ -102,7 +102,9 @@ impl<'a> Sinker<'a> {
         while let Some(&position) = self.stack.last() {
             let (inst, row) = (self.old_order[position as usize], self.row(position));
             let mut first = NONE;
-            for_each_source(row, &self.immediates.0[inst.index()], self.flow, |index| first = first.min(self.waiting_at[index]));
+            for_each_source(row, &self.immediates.0[inst.index()], self.flow, |index| {
+                first = first.min(self.waiting_at[index])
+            });
             if first != NONE {
                 self.stack.push(first);
                 continue;

@@ -50,6 +50,8 @@ struct Node {
     ticket: u32,
     /// It must stay at or after this position, for the sake of a store.
     earliest: u32,
+    /// The position of the first definition of what it updates in place.
+    overwritten: u32,
     /// The registers that it holds for longer by having moved.
     held: Pressure,
 }
@@ -176,6 +178,7 @@ impl Scheduler<'_> {
                     break;
                 }
             }
+            self.nodes[position as usize].overwritten = self.defined_at[row.dst[0].index()];
             for dst in row.dst {
                 dst.for_each_virtual(|index| self.defined_at[index] = position);
             }
@@ -221,10 +224,12 @@ impl Scheduler<'_> {
     #[inline]
     fn for_each_definer(&self, position: u32, mut visit: impl FnMut(u32)) {
         let inst = self.old_order[position as usize].index();
-        for_each_source(&self.rows[inst], &self.immediates.0[inst], self.flow, |index| match self.defined_at[index] {
-            u32::MAX => {}
-            // What is updated in place here comes straight after its first definition.
-            definer => visit(if definer == position { position - 1 } else { definer }),
+        for_each_source(&self.rows[inst], &self.immediates.0[inst], self.flow, |index| {
+            let latest = self.defined_at[index];
+            let definer = if latest == position { self.nodes[position as usize].overwritten } else { latest };
+            if definer != u32::MAX {
+                visit(definer);
+            }
         });
     }
 

@@ -24,6 +24,8 @@ fn lowering_keeps_the_results_of_random_shaders() {
 fn code_keeps_the_results_of_random_shaders() {
     passes("--on gfx1100 --validate --seed 300", 60);
     passes("--on gfx1100 --seed 400 --robust", 20);
+    // This one scans halves in a register above v127.
+    passes("--on gfx1030 --validate --seed 5190", 1);
     passes("--on gfx1100 --validate --seed 700 --schedule fast", 20);
     passes("--on gfx1100 --validate --seed 500 --schedule force-spill", 30);
 }

@@ -204,7 +204,7 @@ fn is_matrix_product(placed: &Placed) -> bool {
 impl Emitter<'_> {
     #[inline]
     fn push(&mut self, mut placed: Placed) {
-        shrink(&mut placed);
+        shrink(&mut placed, self.chip);
         if is_matrix_product(&placed) && self.may_have_made_factor(&placed) {
             self.plain(Inst::new(v_nop));
         }

@@ -1,16 +1,16 @@
 //! Chooses the shortest encoding that an instruction's operands allow.
 
 use super::Placed;
-use crate::isa::{Flags, Form, Format, ImageFields, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
+use crate::isa::{Chip, Flags, Form, Format, ImageFields, Inst, MemoryFlags, Modifiers, Opcode, OperandType, Reg};
 
 #[inline]
-pub(super) fn shrink(placed: &mut Placed) {
+pub(super) fn shrink(placed: &mut Placed, chip: Chip) {
     let inst = &mut placed.inst;
     let info = inst.op.info();
     match info.format {
         Format::Vop1 | Format::Vop2 | Format::Vopc if !info.has(Flags::NO_VOP3) => {
             let swaps = info.sources >= 2 && !inst.src[1].is_vgpr() && inst.src[0].is_vgpr();
-            if !has_short_operands(inst) {
+            if !has_short_operands(inst, chip) {
                 inst.form = Form::Vop3;
             } else if swaps && let Some(swapped) = inst.op.swapped().filter(|op| op.info().format == info.format) {
                 inst.op = swapped;
@@ -19,7 +19,7 @@ pub(super) fn shrink(placed: &mut Placed) {
                 inst.form = Form::Vop3;
             }
         }
-        Format::Vop3 if matches!(inst.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) && has_short_operands(inst) => {
+        Format::Vop3 if matches!(inst.op, Opcode::v_fma_f32 | Opcode::v_fma_f16) && has_short_operands(inst, chip) => {
             shrink_fma(placed);
         }
         Format::Sop1 if inst.op == Opcode::s_mov_b32 && inst.src[0] == Reg::LITERAL => {
@@ -45,13 +45,13 @@ pub(super) fn swap_sources(placed: &mut Placed) {
     placed.src_dwords.swap(0, 1);
 }
 
-/// Whether there are no modifiers, masks are in `vcc`, and 16-bit operands are in the lower half of the file.
+/// Whether there are no modifiers, masks are in `vcc`, and on gfx1100 16-bit operands are in the lower half of the file.
 #[inline]
-fn has_short_operands(inst: &Inst) -> bool {
+fn has_short_operands(inst: &Inst, chip: Chip) -> bool {
     let info = inst.op.info();
     let fits = |(reg, ty): (Reg, OperandType)| match ty {
         OperandType::Mask => reg == Reg::VCC,
-        OperandType::B16 | OperandType::I16 | OperandType::F16 => reg < Reg::vgpr(128),
+        OperandType::B16 | OperandType::I16 | OperandType::F16 => chip == Chip::Gfx1030 || reg < Reg::vgpr(128),
         _ => true,
     };
     inst.modifiers == Modifiers::default()

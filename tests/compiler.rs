@@ -143,7 +143,7 @@ fn the_back_end_names_the_stages_that_it_lacks() {
 
 #[test]
 fn the_back_end_names_the_ops_that_it_lacks() {
-    let matrix = "element=f32 rows=16 columns=16 use=a scope=subgroup";
+    let matrix = "element=f32 rows=8 columns=16 use=a scope=subgroup";
     for (code, name) in [
         ("%x: b32 = ray_query_read @query, value=tmin".to_owned(), "ray"),
         (format!("%x: b32 = cooperative_length {matrix}"), "cooperative"),

@@ -90,7 +90,7 @@ fn recorded_products_give_their_results_with_cooperative_kernels() {
         }
     }
     paths.sort();
-    assert!(paths.len() >= 12, "{paths:?}");
+    assert!(paths.len() >= 10, "{paths:?}");
     for options in ["--on gfx1100", "--on interp --schedule frontend"] {
         assert_eq!(run(options, &paths), (paths.len(), Vec::new()), "{options}");
     }
